@@ -1,0 +1,1 @@
+"""Exact streaming TF-IDF and near-duplicate alerts."""

@@ -1,0 +1,78 @@
+"""All that a worker needs from Kafka. The worker imports only this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+Headers = list[tuple[str, bytes | None]]
+Message = tuple[str, bytes | None, bytes | None, Headers]  # topic, key, value, headers
+
+
+class Record(Protocol):
+    """A record of the input topic. Offsets have gaps."""
+
+    @property
+    def partition(self) -> int: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int | None: ...
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def headers(self) -> Headers: ...
+
+
+class Assignment(NamedTuple):
+    """One spell of owning some partitions. After any rebalance it compares unequal, even with the same partitions."""
+
+    partitions: frozenset[int]
+    membership: object  # what fences a commit
+
+
+class Broker(Protocol):
+    """No call blocks for ever. Each raises `Unavailable` if trying again may help, and `SetupError` if not."""
+
+    def restart(self) -> None:
+        """Connect, or start again after a failure.
+
+        Replaces the producer, which aborts or completes its open transaction, and the consumer only if that failed.
+        Checks the topics, and creates those that are missing.
+        """
+
+    def poll(self, wait: float, limit: int) -> tuple[Assignment | None, list[Record]]:
+        """Up to about `limit` records, in order within each partition, and the assignment they were read under.
+
+        Waits up to `wait` seconds for the first, and no longer than it takes to gather those already on their way.
+        The assignment is None, with no records, while the group is not stable. Under a new assignment, or after
+        `restart`, positions mean nothing until `seek`. A position that the log no longer has raises `Unavailable`.
+        """
+
+    def committed(self, partitions: Iterable[int]) -> dict[int, int]:
+        """The group's offsets, once no transaction on them is pending. Partitions without one are left out."""
+
+    def bounds(self, partitions: Iterable[int]) -> dict[int, tuple[int, int]]:
+        """Each partition's first offset, and the offset after its last stable record."""
+
+    def seek(self, offsets: Mapping[int, int]) -> None:
+        """Read on from these offsets, dropping whatever was fetched ahead."""
+
+    def publish(self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment) -> None:
+        """Write the messages and commit the offsets, all or nothing, and only if the assignment still holds.
+
+        Returns only if all of it happened. After an error the outcome is unknown, and `restart` must come next.
+        With at-least-once delivery, messages may have been written without the offsets.
+        """
+
+    def input_id(self) -> str:
+        """What tells the input topic from an earlier one of the same name; empty if the broker does not say."""
+
+    def size_limit(self, topic: str) -> int:
+        """The most bytes of key, value and headers that one message to this topic can hold. Known after `restart`."""
+
+    def lag(self) -> dict[int, int]:
+        """Records not yet read in each owned partition, as far as is known without asking the broker."""
+
+    def close(self) -> None:
+        """Leave the group and stop every thread. Never raises."""

@@ -1,0 +1,1 @@
+"""What all numba kernels build on."""

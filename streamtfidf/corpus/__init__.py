@@ -1,0 +1,1 @@
+"""The live corpus in memory: no I/O and no clock."""

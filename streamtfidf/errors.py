@@ -1,0 +1,42 @@
+"""Errors whose message is for the user: one line that names the cause, with no secret and no document text."""
+
+
+class StreamTfidfError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class SettingError(StreamTfidfError, ValueError):
+    """A setting has a value that cannot be used."""
+
+
+class BadRecord(StreamTfidfError, ValueError):
+    """A record cannot become a document. `reason` is a key of `ADVICE`, so it is safe as a metric label."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class SetupError(StreamTfidfError):
+    """Kafka or Redis is set up in a way that waiting will not mend."""
+
+
+class Unavailable(StreamTfidfError):
+    """Kafka or Redis did not do what was asked, or the outcome is unknown. Trying again may work."""
+
+
+# Every reason for which a record is refused, with the likely cure.
+ADVICE = {
+    "undecodable": "records must be UTF-8 JSON objects; see --format and --schema-registry-url",
+    "no_text_field": "name the fields with --title-field and --text-field, or choose a --feed",
+    "bad_id": "name the id with --id-field",
+    "bad_timestamp": "name a readable time with --timestamp-field",
+    "no_scope": "check the field that --scope names",
+    "text_unavailable": "have Debezium send whole rows (REPLICA IDENTITY FULL)",
+    "over_limit": "shorten or split the documents",
+    "event_too_large": "set --max-terms, or raise the output topic's max.message.bytes",
+}

@@ -1,0 +1,28 @@
+"""A document as the engine takes it, and the limits on one."""
+
+from typing import Any
+
+import msgspec
+
+MAX_RECORD_BYTES = 16 * 1024 * 1024
+MAX_NESTING = 100
+MAX_ID_BYTES = 4096  # for scopes too
+MAX_TERM_BYTES = 32 * 1024
+MAX_DISTINCT_TERMS = 100_000
+MIN_TIMESTAMP, MAX_TIMESTAMP = -62_135_596_800_000, 253_402_300_799_999  # the years 1 to 9999
+
+PUT = 0
+DELETE = 1
+KEEP_TEXT = 2  # The source says that the text is unchanged, and does not repeat it.
+
+
+class Document(msgspec.Struct, gc=False):
+    """`id` and `scope` are valid Unicode; `title` and `text` may hold lone surrogates."""
+
+    id: str
+    title: str = ""
+    text: str = ""
+    timestamp: int | None = None  # milliseconds since 1970, UTC
+    scope: str = ""  # empty where there is none
+    kept: dict[str, Any] | None = None  # fields to copy onto its events; msgspec can encode them as JSON
+    action: int = PUT

@@ -1,0 +1,158 @@
+"""CSV and TSV as spreadsheets and trackers export them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from streamtfidf.errors import BadRecord
+from streamtfidf.records.decoder import Decoder
+from streamtfidf.records.document import MAX_RECORD_BYTES
+from streamtfidf.records.fields import listed
+from streamtfidf.records.items import Item, Origin
+from streamtfidf.records.streams import read_lines
+from streamtfidf.records.syntax import NOT_UTF8, too_large
+
+HEADER_WITHIN_LINES = 30
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
+
+
+class Header(NamedTuple):
+    recognised: int
+    line: int  # counted from 0
+    delimiter: str
+    names: list[str]
+
+
+def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header | None:
+    """The line and delimiter that give the most known columns, a title or a text among them."""
+    headers = []
+    for number, line in enumerate(lines[:HEADER_WITHIN_LINES]):
+        for delimiter in delimiters:
+            try:
+                cells = next(csv.reader([_text(line)], delimiter=delimiter, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            names = [cell.strip() for cell in cells]
+            plan = decoder.plan(names)
+            if plan.title or plan.text:
+                headers.append(Header(plan.recognised, number, delimiter, names))
+    return max(headers, key=lambda header: (header.recognised, -header.line, len(header.names)), default=None)
+
+
+def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iterator[list[Item]]:
+    """Raises BadRecord if no header is found. Of `delimiters`, the first is used for a single column."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    blocks = read_lines(chunks, keep_ends=True)
+    head: list[bytes] = []
+    header = None
+    for lines in blocks:
+        head += lines
+        if (header := find_header(head, delimiters, origin.decoder)) or len(head) >= HEADER_WITHIN_LINES:
+            break
+    if header is None:
+        if first := next(filter(None, map(bytes.strip, head)), None):
+            names = listed(re.split(f"[{delimiters}]", _text(first[:1000])))
+            detail = f"no row names a title or text column; the first has: {names}; see --title-field and --text-field"
+            raise BadRecord("no_text_field", detail)
+        return
+    yield [Item(origin.name, number) for number, line in enumerate(head[: header.line], 1) if line.strip(b" ,;\t\r\n")]
+    table = Table(header, origin)
+    for lines in chain([head[header.line :]], blocks):
+        yield table.read(lines)
+    yield table.read([], last=True)
+
+
+class Table:
+    """Turns lines into items from the header on, holding back a row whose quoted cell is still open."""
+
+    def __init__(self, header: Header, origin: Origin) -> None:
+        self._origin = origin
+        self._delimiter = header.delimiter
+        self._names: list[str] = []
+        self._held: list[str] = []
+        self._first_held = header.line + 1
+        self._lost = False  # After bad quoting, the next lines may be the inside of a cell.
+
+    def read(self, block: list[bytes], last: bool = False) -> list[Item]:
+        lines = self._held + [_text(line) for line in block]
+        items: list[Item | None] = []
+        start = end = 0
+        starved = False
+
+        def supply() -> Iterator[str]:
+            nonlocal end, starved
+            while end < len(lines):
+                end += 1
+                yield lines[end - 1]
+            starved = True
+
+        rows = None
+        while start < len(lines):
+            rows = rows or csv.reader(supply(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
+            try:
+                items.append(self._row(next(rows), self._first_held + start))
+            except csv.Error:
+                if starved and not last and sum(map(len, lines[start:])) <= MAX_RECORD_BYTES:
+                    break
+                items.append(self._misquoted(lines[start], self._first_held + start))
+                rows, end, starved = None, start + 1, False
+            start = end
+        self._held = lines[start:]
+        self._first_held += start
+        return [item for item in items if item is not None]
+
+    def _misquoted(self, line: str, number: int) -> Item | None:
+        if len(line) > MAX_RECORD_BYTES:
+            return self._origin.refused(too_large(), number)
+        cells = line.split(self._delimiter)
+        # Much TSV is written with no quoting at all, and its quotes are just text.
+        if not self._names or (self._delimiter == "\t" and len(cells) == len(self._names)):
+            return self._row(cells, number)
+        self._lost = True
+        return self._refused('a quoted cell is not closed properly; a quote inside one is written ""', number)
+
+    def _row(self, cells: list[str], number: int) -> Item | None:
+        cells = [cell.strip() for cell in cells]
+        names = self._names
+        if not names:
+            self._names = cells
+            return None
+        if not any(cells) or (cells[1:] == names[1:] and cells[0].lstrip("\ufeff") == names[0]):
+            return None  # a blank row, or the header again where exports were joined
+        if any(cells[len(names) :]) or (self._lost and len(cells) != len(names)):
+            detail = f"the row has {len(cells)} cells and the header {len(names)}; check its quotes"
+            return self._refused(detail, number)
+        self._lost = False
+        try:
+            size = len("".join(cells).encode())
+        except UnicodeEncodeError:
+            return self._refused(NOT_UTF8, number)
+        if size > MAX_RECORD_BYTES:
+            return self._origin.refused(too_large(), number)
+        item = self._origin.item(_record(names, cells), number, number)
+        if item.document and ROUNDED_NUMBER.fullmatch(item.document.id):
+            error = BadRecord("bad_id", "a spreadsheet has rounded the id; export that column as text")
+            return self._origin.refused(error, number)
+        return item
+
+    def _refused(self, detail: str, number: int) -> Item:
+        return self._origin.refused(BadRecord("undecodable", detail), number)
+
+
+def _record(names: list[str], cells: list[str]) -> dict[str, Any]:
+    """A repeated column, such as Jira's `Comment`, gives the list of its different values."""
+    record: dict[str, Any] = dict(zip(names, cells, strict=False))
+    if len(record) < min(len(names), len(cells)):
+        columns: dict[str, dict[str, None]] = {}
+        for name, cell in zip(names, cells, strict=False):
+            if cell:
+                columns.setdefault(name, {})[cell] = None
+        record |= {name: list(values) if len(values) > 1 else next(iter(values)) for name, values in columns.items()}
+    return record
+
+
+def _text(line: bytes) -> str:
+    """Bytes that are not UTF-8 become surrogates, so that they cost only their own row."""
+    return line.decode("utf-8", "surrogateescape")

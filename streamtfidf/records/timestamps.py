@@ -1,0 +1,123 @@
+"""Times as feeds and exports spell them, to milliseconds since 1970."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from numbers import Real
+from typing import Any
+
+from streamtfidf.records.document import MAX_TIMESTAMP, MIN_TIMESTAMP
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+UNKNOWN = "is not an ISO 8601, RFC 2822, Jira or epoch time"
+
+MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = {name[:size]: number for number, name in enumerate(MONTH_NAMES.split(), 1) for size in (3, 4, None)}
+# The zones that RFC 2822 names, in hours. Other abbreviations mean different things in different countries.
+ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
+ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+DATES = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<day>\d\d?)[-/ ](?P<month>[a-z]+)\.?[-/ ](?P<year>\d{4}|\d\d)",
+    r"(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
+    r"(?P<day>\d\d?)(?P<either_order>[-/])(?P<month>\d\d?)[-/](?P<year>\d{4})",
+)
+CLOCK = (
+    r"(?:(?:,? | at |t)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>[a-z]+)?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\))?)?"
+)
+
+
+def milliseconds(value: Any) -> int | None:
+    """The time that a field holds, or None if it is blank. A time without a zone is UTC.
+
+    Raises ValueError, with a phrase that follows the field's name, where it is unreadable or ambiguous.
+    """
+    moment: Any = value
+    if type(value) is str:
+        try:
+            # Without the test for a dash, some epoch numbers would pass as compact ISO dates.
+            moment = datetime.fromisoformat(value) if value[4:5] == "-" else _from_text(value)
+        except ValueError:
+            moment = _from_text(value)
+    if type(moment) is datetime:
+        result = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MILLISECOND
+    elif type(moment) is int:
+        result = _from_epoch(moment)
+    else:
+        return _from_object(moment)
+    if not MIN_TIMESTAMP <= result <= MAX_TIMESTAMP:
+        raise ValueError("is outside the years 1 to 9999")
+    return result
+
+
+def _from_epoch(number: float) -> int:
+    """The size gives the unit: seconds reach the year 5138 before they could be taken for milliseconds of 1973."""
+    size = abs(number)
+    if size < 10**11:
+        return round(number * 1000)
+    return int(number // (1 if size < 10**14 else 1000 if size < 10**17 else 1_000_000))
+
+
+def _from_object(value: Any) -> int | None:
+    if value is None or (isinstance(value, Real | datetime) and value != value):  # NaN and NaT are pandas' blanks.
+        return None
+    if isinstance(value, datetime):
+        return milliseconds(datetime.combine(value.date(), value.timetz()))
+    if isinstance(value, date):
+        return milliseconds(datetime(value.year, value.month, value.day))
+    if isinstance(value, str):
+        return milliseconds(str(value))
+    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 10**19:
+        return _from_epoch(float(value))
+    if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": …}, or an Avro union written as JSON
+        (inner,) = value.values()
+        if isinstance(inner, str | int):
+            return milliseconds(inner)
+    raise ValueError(UNKNOWN)
+
+
+def _from_text(text: str) -> datetime | float | None:
+    if len(text) > 100:
+        raise ValueError(UNKNOWN)
+    text = " ".join(text.lower().split())
+    if not text:
+        return None
+    if compact := re.fullmatch(r"((?:19|20)\d{6})(?:t?(\d{6}z?))?", text):
+        try:
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}".upper())
+        except ValueError:
+            raise ValueError(UNKNOWN) from None
+    # A shorter number is more likely a year or a spreadsheet's day count than a moment before 1973.
+    if re.fullmatch(r"0|-?\d{9,19}(\.\d+)?", text):
+        return float(text) if "." in text else int(text)
+    for spelling in DATES:
+        if found := re.fullmatch(WEEKDAY + spelling + CLOCK, text):
+            return _from_parts(found.groupdict(""))
+    raise ValueError(UNKNOWN)
+
+
+def _from_parts(part: dict[str, str]) -> datetime:
+    year, day = int(part["year"]), int(part["day"])
+    month = int(part["month"]) if part["month"].isdigit() else MONTHS.get(part["month"], 0)
+    if len(part["year"]) == 2:
+        year += 2000 if year < 69 else 1900
+    if part.get("either_order"):
+        if day != month and max(day, month) <= 12:
+            raise ValueError("could be day/month or month/day; write it as YYYY-MM-DD")
+        day, month = max(day, month), min(day, month)
+    hour, minute, second, hours, minutes = (
+        int(part[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    if part["half"] and hour <= 12:
+        hour = hour % 12 + (12 if part["half"] == "pm" else 0)
+    offset = timedelta(hours=hours, minutes=minutes) * (-1 if part["sign"] == "-" else 1)
+    try:
+        offset += timedelta(hours=ZONES[part["zone"] or "utc"])
+        microsecond = int(part["fraction"][:6].ljust(6, "0"))
+        return datetime(year, month, day, hour, minute, 59 if second == 60 else second, microsecond, UTC) - offset
+    except (KeyError, ValueError, OverflowError):
+        raise ValueError(UNKNOWN) from None

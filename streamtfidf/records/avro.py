@@ -68,4 +68,4 @@ def _takes_bytes(schema: Any, named: dict[str, Any], known: dict[str, bool | Non
         raise Unbounded("has an array of empty values")
     if schema["type"] == "map":
         _takes_bytes(schema["values"], named, known)
-    return schema["type"] != "null" and schema.get("size") != 0
+    return not (schema["type"] == "null" or schema.get("size") == 0)

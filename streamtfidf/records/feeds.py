@@ -1,4 +1,4 @@
-"""The `--feed` presets of feeds.toml: where a source keeps its fields, and which of its records delete or don't count."""
+"""The `--feed` presets of feeds.toml: where a source keeps its fields, and which records delete or are skipped."""
 
 import re
 import tomllib

@@ -27,7 +27,7 @@ FORMAT_OF_SUFFIX = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".csv"
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".log")
 DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 STARTS_AS_JSON = re.compile(rb'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\]]|$))')
-FIRST_LINE = re.compile(rb"\s*+([^\r\n]++)[\r\n]")
+FORMAT_IS_CLEAR = re.compile(rb'\s*+(?:\{"|\[\{|[^\r\n]++[\r\n])')
 
 
 class Source(NamedTuple):
@@ -73,7 +73,7 @@ def read_documents(
             for items in _read_source(source, decoder, settings, count):
                 small_files += items
                 # Files of one document are gathered, as a batch for each would be slow downstream.
-                if source.in_folder and len(items) == 1 and done - gathered_from < CHUNK_BYTES:
+                if source.in_folder and len(items) <= 1 and done - gathered_from < CHUNK_BYTES:
                     continue
                 yield from _slices(small_files)
                 small_files, gathered_from = [], done
@@ -139,7 +139,7 @@ def _read_content(chunks: Iterator[bytes], source: Source, origin: Origin, setti
     if source.in_folder and format in ("auto", "text"):
         return _read_whole_text(chunks, origin, settings)
     if format == "auto":
-        head, chunks = peek(chunks, FIRST_LINE.match)
+        head, chunks = peek(chunks, FORMAT_IS_CLEAR.match)
         format = _format_of_content(head, source, origin.decoder)
     if format in DELIMITERS:
         return read_table(chunks, origin, DELIMITERS[format])

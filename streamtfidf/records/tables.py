@@ -16,6 +16,7 @@ from streamtfidf.records.syntax import NOT_UTF8, too_large
 
 HEADER_WITHIN_LINES = 30
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
+WHOLE_FLOAT = re.compile(r"\d+\.0")
 
 
 class Header(NamedTuple):
@@ -49,7 +50,9 @@ def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iter
     header = None
     for lines in blocks:
         head += lines
-        if (header := find_header(head, delimiters, origin.decoder)) or len(head) >= HEADER_WITHIN_LINES:
+        header = find_header(head, delimiters, origin.decoder)
+        # A lone cell such as "Summary" may be a title above the real header.
+        if (header and sum(map(bool, header.names)) > 1) or len(head) >= HEADER_WITHIN_LINES:
             break
     if header is None:
         if first := next(filter(None, map(bytes.strip, head)), None):
@@ -131,10 +134,17 @@ class Table:
             return self._refused(NOT_UTF8, number)
         if size > MAX_RECORD_BYTES:
             return self._origin.refused(too_large(), number)
-        item = self._origin.item(_record(names, cells), number, number)
-        if item.document and ROUNDED_NUMBER.fullmatch(item.document.id):
+        return self._item(cells, number)
+
+    def _item(self, cells: list[str], number: int) -> Item:
+        """Cells have no types, so the id is checked for what exporters do to numbers."""
+        item = self._origin.item(_record(self._names, cells), number, number)
+        id = item.document.id if item.document else ""
+        if ROUNDED_NUMBER.fullmatch(id):
             error = BadRecord("bad_id", "a spreadsheet has rounded the id; export that column as text")
             return self._origin.refused(error, number)
+        if WHOLE_FLOAT.fullmatch(id) and id in cells:
+            return self._item([id.removesuffix(".0") if cell == id else cell for cell in cells], number)
         return item
 
     def _refused(self, detail: str, number: int) -> Item:

@@ -30,6 +30,8 @@ CLOCK = (
     r" ?(?P<half>[ap]m)? ?(?P<zone>[a-z]+)?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\))?)?"
 )
 
+_from_iso = datetime.fromisoformat
+
 
 def milliseconds(value: Any) -> int | None:
     """The time that a field holds, or None if it is blank. A time without a zone is UTC.
@@ -40,8 +42,10 @@ def milliseconds(value: Any) -> int | None:
     if type(value) is str:
         try:
             # Without the test for a dash, some epoch numbers would pass as compact ISO dates.
-            moment = datetime.fromisoformat(value) if value[4:5] == "-" else _from_text(value)
-        except ValueError:
+            moment = _from_iso(value) if value[4] == "-" else None
+        except (ValueError, IndexError):
+            moment = None
+        if moment is None:
             moment = _from_text(value)
     if type(moment) is datetime:
         result = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MILLISECOND
@@ -71,7 +75,7 @@ def _from_object(value: Any) -> int | None:
         return milliseconds(datetime(value.year, value.month, value.day))
     if isinstance(value, str):
         return milliseconds(str(value))
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 10**19:
+    if isinstance(value, Real) and not isinstance(value, bool) and not value <= -(10**19) and value < 10**19:
         return _from_epoch(float(value))
     if isinstance(value, dict) and len(value) == 1:  # MongoDB's {"$date": …}, or an Avro union written as JSON
         (inner,) = value.values()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral, Number
+from numbers import Integral, Number, Real
 from typing import Any
 from uuid import UUID
 
@@ -23,9 +23,9 @@ def is_blank(value: Any) -> bool:
 
 
 def is_true(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.lower() in ("true", "1", "yes")
-    return isinstance(value, Number) and value == 1
+    if isinstance(value, Real):
+        return value == 1
+    return not isinstance(value, Mapping | list) and str(value).lower() in ("true", "1", "yes")
 
 
 def text_of(value: Any, depth: int = 1) -> str:

@@ -1,0 +1,146 @@
+"""The connections under one kafka-python client, with a deadline on every call that waits for them.
+
+Left to itself, the client waits without limit in several calls, reports a wrong password as a timeout, and leaves a
+thread behind when its constructor fails. Its `kafka_client` setting lets us supply parts that do none of that.
+"""
+
+import logging
+import threading
+from contextlib import suppress
+from typing import Any
+
+from kafka.errors import KafkaTimeoutError
+from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
+
+from streamtfidf.broker.config import ClientConfig
+from streamtfidf.broker.failures import is_permanent, translate
+from streamtfidf.errors import Unavailable
+
+CLOSE_SECONDS = 2.0
+GRACE_SECONDS = 0.5  # lets the client's own timeout, which says more, come before ours
+
+
+class Call:
+    """A call that runs on a client's loop, and that another thread can wait for."""
+
+    def __init__(self, loop: Any, coroutine: Any, *arguments: Any) -> None:
+        self._done = done = threading.Event()
+        self.future = loop.call_soon_with_future(coroutine, *arguments)
+        self.future.add_both(lambda _: done.set())
+
+    def wait(self, seconds: float) -> bool:
+        return self._done.wait(seconds)
+
+    def result(self) -> Any:
+        if self.future.failed():
+            raise self.future.exception
+        return self.future.value
+
+
+class _Loop(NetworkSelector):  # type: ignore[misc]
+    """Every blocking call of a consumer or an admin client goes through `run`."""
+
+    patience = 0.0
+    threaded = False
+
+    def start(self) -> None:
+        self.threaded = True
+        super().start()
+
+    def stop(self, timeout_ms: float | None = None) -> None:
+        super().stop(timeout_ms or CLOSE_SECONDS * 1000)
+
+    def run(self, coroutine: Any, *arguments: Any) -> Any:
+        call = Call(self, coroutine, *arguments)
+        if not self.threaded:  # A producer bootstraps before it has a thread.
+            self.poll(timeout_ms=self.patience * 1000, future=call.future)
+        if not call.wait(self.patience if self.threaded else 0):
+            raise KafkaTimeoutError(f"no answer in {self.patience:g} s")
+        return call.result()
+
+
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """Remembers why a connection failed, and gives up the bootstrap if trying again cannot help."""
+
+    failure: BaseException | None = None
+
+    def get_connection(self, node_id: Any, timeout_ms: float | None = None, **options: Any) -> Any:
+        if self.bootstrapped:
+            return super().get_connection(node_id, timeout_ms, **options)
+        if self.failure and is_permanent(self.failure):
+            raise self.failure
+        if timeout_ms and len(self.cluster.bootstrap_brokers()) > 1:
+            timeout_ms /= 2  # An address that never answers must leave time for the others.
+        connection = super().get_connection(node_id, timeout_ms, **options)
+        connection.close_future.add_errback(self._remember)
+        return connection
+
+    def _remember(self, error: BaseException) -> None:
+        # An attempt that the deadline cut short says less than the one before it.
+        if not (self.failure and "timed out" in str(error).lower()):
+            self.failure = error
+
+
+class Network:
+    """Creates `client`, a `kind` with these `options`, and connects it. Raises `Unavailable` or `SetupError`."""
+
+    def __init__(self, config: ClientConfig, kind: Any, options: dict[str, Any]) -> None:
+        _keep_secrets_out_of_logs()
+        self._config = config
+        self._parts: Any = None
+        self._refreshes = self._refreshes_seen = 0
+        self._silence = 0.0
+        try:
+            self.client = kind(**options, kafka_client=self._build)
+        except BaseException as error:
+            cause = self._parts and self.connections.failure
+            self.close()
+            if not isinstance(error, Exception):
+                raise
+            raise translate(cause or error, config.settings, "connect") from None
+        self.loop.patience = config.seconds("request_timeout_ms") + GRACE_SECONDS
+
+    def _build(self, **options: Any) -> Any:
+        self.loop = _Loop(**options)
+        self.loop.patience = self._config.seconds("bootstrap_timeout_ms") + GRACE_SECONDS
+        self.connections = _Connections(self.loop, **options)
+        self.cluster = self.connections.cluster
+        # The client's metadata does not get this setting, and would ask the broker to create topics.
+        self.cluster.config["allow_auto_create_topics"] = False
+        self.cluster.add_listener(self._refreshed)
+        self._parts = KafkaNetClient(net=self.loop, manager=self.connections)
+        return self._parts
+
+    def _refreshed(self, _cluster: Any) -> None:
+        self._refreshes += 1
+
+    def expect_life(self, waited: float) -> None:
+        """Note time spent waiting in vain, and raise `Unavailable` once the cluster has been silent for too long.
+
+        A consumer of a dead cluster just returns no records. Only time spent waiting counts, so that a process that
+        was busy or frozen does not blame the broker.
+        """
+        if self._refreshes != self._refreshes_seen:
+            self._refreshes_seen, self._silence = self._refreshes, 0.0
+            return
+        self._silence += waited
+        if self._silence > (limit := self._config.seconds("metadata_max_age_ms", "request_timeout_ms")):
+            self._silence = 0.0
+            raise Unavailable(f"Kafka at {self._config.address}: no answer for {limit:g} s")
+
+    def close(self) -> None:
+        """Stop the loop's thread, if it has one, and close every socket. Never raises."""
+        if self._parts:
+            # Stopped first, so that the connections are not closed under a running loop.
+            for step in (self.loop.stop, self.connections.close, self.loop.close):
+                with suppress(Exception):
+                    step()
+
+
+def _keep_secrets_out_of_logs() -> None:
+    """The client's debug lines hold passwords and documents, so it never inherits that level from the root logger."""
+    logger = logging.getLogger("kafka")
+    if logger.level == logging.NOTSET and logger.isEnabledFor(logging.DEBUG):
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,147 @@
+"""One document held against the corpus: its current weights, and its exact cosine with any other."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.jit import inlined, step
+from streamtfidf.corpus.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
+from streamtfidf.records.document import MAX_DISTINCT_TERMS
+from streamtfidf.text.batch import NO_TIME
+
+ANY_SCOPE, NO_SUCH_SCOPE = -2, -1
+SLACK = 1e-8  # more than rounding can move a cosine; every bound allows for it
+FACTS = layout(
+    size="i8",  # its terms that the vocabulary has
+    unknown="i8",  # and those that it has not
+    norm="f8",
+    born="i8",  # only documents born before this can match
+    slot="i8",  # and not this one
+    scope="i8",
+    earliest="i8",  # the times that can match
+    latest="i8",
+)
+HIT = layout(slot="i8", born="i8", similarity="f8")
+
+
+class Query(NamedTuple):
+    """While a query is open, its weights and counts also stand in the store's `terms`."""
+
+    facts: Fields
+    terms: Array
+
+
+def new_query() -> Query:
+    return Query(fields(FACTS), np.empty(MAX_DISTINCT_TERMS, np.uint32))
+
+
+@step
+def open_query(store: Store, query: Query, postings: Array, numbers: Array, weights: Array) -> None:
+    """Weighs a text with the IDF of this moment, and writes the weights to publish. A negative number is a new term."""
+    state, log_n = store.state, log_documents(store)
+    mass, words, size = 0.0, 0, 0
+    for i, posting in enumerate(postings):
+        number = numbers[posting.term]
+        if number >= 0 and store.terms[np.uint32(number)].df:
+            term = store.terms[np.uint32(number)]
+            weight = tf(store, posting.count) * idf(state, log_n, term.log_df)
+            term.query, term.query_count = weight, posting.count
+            query.terms[np.uint64(size)] = number
+            size += 1
+        else:
+            weight = tf(store, posting.count) * idf(state, log_n, 0.0) if state.b else 0.0
+        weights[np.uint64(i)] = weight
+        mass, words = mass + weight * weight, words + posting.count
+    query.facts.size, query.facts.unknown, query.facts.norm = size, len(postings) - size, math.sqrt(mass)
+    if mass and (state.unit_length or state.per_word):
+        scale = 1 / (query.facts.norm if state.unit_length else words)
+        for i in range(len(postings)):
+            weights[i] *= scale
+
+
+@step
+def close_query(store: Store, query: Query) -> None:
+    for number in query.terms[: query.facts.size]:
+        store.terms[number].query, store.terms[number].query_count = 0.0, 0
+
+
+@inlined
+def limit_time(facts: Fields, time: int, within: int) -> None:
+    limited = within > 0 and time != NO_TIME
+    facts.earliest, facts.latest = (time - within, time + within) if limited else (NO_TIME, -(NO_TIME + 1))
+
+
+@inlined
+def may_match(store: Store, facts: Fields, slot: int) -> bool:
+    document = store.documents[slot]
+    return bool(
+        document.live
+        and document.born < facts.born
+        and slot != facts.slot
+        and (document.scope == facts.scope or facts.scope == ANY_SCOPE)
+        and (document.time == NO_TIME or facts.earliest <= document.time <= facts.latest)
+    )
+
+
+@inlined
+def cosine(store: Store, facts: Fields, slot: int) -> float:
+    """Rounded to nine decimals. Equal term counts give 1, also where every weight is zero."""
+    entries, spill = entries_of(store, slot)
+    state, log_n = store.state, log_documents(store)
+    if not facts.norm:
+        equal = len(entries) == facts.size and not facts.unknown
+        for entry in entries[: len(entries) * equal]:
+            count, spill = count_of(store.entries, entry, spill)
+            equal &= store.terms[term_of(entry)].query_count == count
+        return 1.0 if equal else 0.0
+    dot, mass = 0.0, 0.0
+    for entry in entries:
+        count, spill = count_of(store.entries, entry, spill)
+        term = store.terms[term_of(entry)]
+        weight = tf(store, count) * idf(state, log_n, term.log_df)
+        dot += weight * term.query
+        mass += weight * weight
+    return float(np.rint(dot / (facts.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
+
+
+@step
+def contributions(store: Store, slot: int, out: Array) -> int:
+    """What each of a document's terms adds to the cosine, up to a factor. Returns their number."""
+    entries, spill = entries_of(store, slot)
+    state, log_n = store.state, log_documents(store)
+    for i, entry in enumerate(entries):
+        count, spill = count_of(store.entries, entry, spill)
+        term = store.terms[term_of(entry)]
+        out[np.uint64(i)] = tf(store, count) * idf(state, log_n, term.log_df) * term.query
+    return len(entries)
+
+
+@step
+def keep_best(hits: Array, count: int, slot: int, born: int, similarity: float) -> int:
+    """Inserts into a full or partly full list of the most similar, ties to the first arrived. Returns its length."""
+    place = count
+    while place and (similarity, -born) > (hits[place - 1].similarity, -hits[place - 1].born):
+        if place < len(hits):
+            hits[place] = hits[place - 1]
+        place -= 1
+    if place < len(hits):
+        hits[place].slot, hits[place].born, hits[place].similarity = slot, born, similarity
+    return min(count + 1, len(hits))
+
+
+@step
+def heaviest(values: Array, top: Array) -> int:
+    """Puts the positions of the largest values above zero in `top`, ties to the earlier. Returns how many."""
+    count, least = 0, 0.0
+    for i, value in enumerate(values):
+        if value > least:
+            place = min(count, len(top) - 1)
+            while place and values[top[place - 1]] < value:
+                top[place] = top[place - 1]
+                place -= 1
+            top[place] = i
+            count = min(count + 1, len(top))
+            least = values[top[count - 1]] if count == len(top) else 0.0
+    return count

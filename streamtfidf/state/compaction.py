@@ -1,0 +1,72 @@
+"""Rewrites the journal behind the mark, a little at a time, so that it holds only the documents live at the mark.
+
+It also merges small entries, as real feeds trickle. A row that only removes stays for one more pass, for the sake of
+a replay that read the removed document just before it was dropped.
+"""
+
+import numpy as np
+
+from streamtfidf.compiled.arrays import Array
+from streamtfidf.state.entries import decode_entries, encode_entry, with_distinct_terms
+from streamtfidf.state.journal import Header, new_token
+from streamtfidf.state.replica import Replica
+from streamtfidf.text.batch import ADDED, EXPIRED, NOTHING
+
+ENTRY_BYTES = 2 << 20
+REPLAY_SECONDS_PER_DOCUMENT = 3e-5  # generous: a replay that the mark's move interrupts has to start again
+
+
+class Compactor:
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._mark_token = ""
+        self._live: Array | None = None
+
+    def step(self, now: float) -> bool:
+        """Rewrites at most one entry's worth. Says whether there is more that it can do at once."""
+        replica, journal = self._replica, self._replica.journal
+        period = max(replica.settings.compaction_period, REPLAY_SECONDS_PER_DOCUMENT * replica.engine.documents)
+        token, last_mark, mark, cursor, stored = journal.run("mark", int(now * 1000), int(period * 1000), new_token())
+        if not stored:
+            self._live = None
+            return False
+        if self._live is None or token.decode() != self._mark_token:
+            self._mark_token, self._live = token.decode(), replica.live_at(int(mark), token.decode())
+        if self._live is None:
+            return False
+
+        after, group = _next_group(list(map(Header.parse, stored)), int(cursor), int(last_mark), self._live)
+        position = (token, cursor, replica.seq, replica.token, after, group[-1].seq if group else after)
+        rewritten: tuple[str | bytes, ...] = ()
+        if group:
+            page = journal.read(after, group[-1].seq, sum(header.size for header in group))
+            if page.headers != group:
+                return False
+            rewritten = _rewritten(page.entries, group, int(last_mark), self._live)
+        return bool(journal.run("rewrite", *position, *rewritten))
+
+
+def _next_group(headers: list[Header], after: int, last_mark: int, live: Array) -> tuple[int, list[Header]]:
+    """The seq up to which nothing needs doing, and the entries after it that should become one."""
+    ends = np.searchsorted(live, [after, *(header.seq for header in headers)], "right")
+    group: list[Header] = []
+    size, stale = 0, False
+    for header, survivors in zip(headers, np.diff(ends).tolist(), strict=True):
+        if group and size + header.size > ENTRY_BYTES:
+            if stale or len(group) > 1:
+                break
+            after, group, size = group[-1].seq, [], 0
+        group.append(header)
+        size += header.size
+        stale |= survivors < header.documents or (header.removals > 0 and header.seq <= last_mark)
+    return (after, group) if stale or len(group) > 1 else (group[-1].seq, [])
+
+
+def _rewritten(entries: list[bytes | None], group: list[Header], last_mark: int, live: Array) -> tuple[str, bytes]:
+    batch = with_distinct_terms(decode_entries(entries))
+    rows = batch.rows
+    low, high = np.searchsorted(live, [rows["seq"].min(initial=group[-1].seq), group[-1].seq + 1])
+    gone = (rows["effect"] != ADDED) | ~np.isin(rows["seq"], live[low:high])
+    rows["effect"][gone] = np.where((rows["removes"] > 0) & (rows["seq"] > last_mark), EXPIRED, NOTHING)[gone]
+    entry = encode_entry(batch)
+    return str(Header.of(group[-1].token, group[-1].seq, rows, entry)), entry

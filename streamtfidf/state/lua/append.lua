@@ -1,0 +1,27 @@
+#!lua
+-- Step 3. Redis cannot roll back, so every check comes before the first write. The line above makes it refuse the
+-- whole script when it is out of memory.
+local batch, entry = cjson.decode(ARGV[1]), ARGV[2]
+
+if field('settings') ~= batch.settings then return 'recover' end
+for _, item in ipairs(batch.items) do
+  if field('counted:' .. item.partition, '') ~= item.counted then return 'recover' end
+end
+if field('token', '') ~= batch.previous then return 'replan' end
+if redis.call('HLEN', df) ~= batch.terms_before then return 'damaged' end
+
+local token = token_of(batch.header)
+redis.call('HSET', entries, token, entry)
+redis.call('ZADD', journal, batch.seq, batch.header)
+redis.call('HSET', meta, 'token', token)
+redis.call('HSET', stats, 'seq', batch.seq, 'documents', batch.documents, 'terms', batch.terms)
+for i, item in ipairs(batch.items) do
+  redis.call('HSET', meta, 'counted:' .. item.partition, item.next, 'input', batch.input)
+  redis.call('HSET', outbox, item.name, ARGV[2 + i])
+end
+for i = 3 + #batch.items, #ARGV do
+  local command = cjson.decode(ARGV[i])
+  redis.call(command[1], df, unpack(command, 2))
+end
+redis.call('DEL', turn)
+return 'ok'

@@ -1,0 +1,25 @@
+-- Goes before every script. Offsets and seqs stay strings wherever they are stored, as Lua would round large ones.
+local stats, df, meta, journal, entries, outbox, turn = unpack(KEYS)
+
+local function field(name, default)
+  return redis.call('HGET', meta, name) or default
+end
+
+local function head_seq()
+  return redis.call('HGET', stats, 'seq') or '0'
+end
+
+-- The head before the oldest batch that is not known to be published.
+local function safe_point()
+  local safe = head_seq()
+  for _, item in ipairs(redis.call('HKEYS', outbox)) do
+    local before = string.match(item, '%d+$')
+    if tonumber(before) < tonumber(safe) then safe = before end
+  end
+  return safe
+end
+
+-- A header is "token:seq:documents:removals:bytes".
+local function token_of(header)
+  return string.match(header, '^%x+')
+end

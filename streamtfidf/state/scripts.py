@@ -1,0 +1,30 @@
+"""Runs the Lua scripts."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from redis.exceptions import NoScriptError
+
+from streamtfidf.state.connection import Connection
+from streamtfidf.state.layout import Keys
+
+FOLDER = Path(__file__).with_name("lua")
+
+
+@cache
+def script(name: str) -> tuple[str, str]:
+    """Its text, with the shared prelude after its first line, and its digest."""
+    first, _, rest = (FOLDER / f"{name}.lua").read_text().partition("\n")
+    text = "\n".join((first, (FOLDER / "prelude.lua").read_text(), rest))
+    return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def run_script(connection: Connection, name: str, keys: Keys, *arguments: bytes | str | int) -> Any:
+    text, digest = script(name)
+    with connection.using() as client:
+        try:
+            return client.evalsha(digest, len(keys), *keys, *arguments)
+        except NoScriptError:
+            return client.eval(text, len(keys), *keys, *arguments)

@@ -1,0 +1,131 @@
+"""Documents to a batch of term counts, under the text settings."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from xxhash import xxh3_64_intdigest as digest
+
+from streamtfidf.compiled.arrays import Array, fields
+from streamtfidf.compiled.jit import kernel
+from streamtfidf.compiled.strings import Strings, clear, contents, new_table, pack, with_room
+from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_TERM_BYTES, Document
+from streamtfidf.settings import Settings
+from streamtfidf.text.batch import (
+    LABELS,
+    NO_TIME,
+    POSTING,
+    ROW,
+    TERM_TOO_LONG,
+    TITLE_CHARACTERS,
+    TOO_MANY_TERMS,
+    Batch,
+)
+from streamtfidf.text.characters import sklearn_characters, unicode_characters
+from streamtfidf.text.folding import new_scratch
+from streamtfidf.text.markup import AMPERSAND, LESS, without_markup
+from streamtfidf.text.rewriting import Rewriter
+from streamtfidf.text.tokens import RULES, TOKENS_PER_BYTE, Tokenizer, Tokens, tokenize
+
+USUAL_FIELD_BYTES = 1 << 18
+USUAL_TERMS = 1 << 14
+
+
+class Analyzer:
+    """Reuses its work space, so it serves one thread at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._sklearn = settings.tokenizer == "sklearn"
+        rules = fields(RULES, sklearn=self._sklearn, drop_urls=not settings.keep_urls)
+        characters = sklearn_characters() if self._sklearn else unicode_characters()
+        self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES))
+        self._table = new_table(USUAL_TERMS, 8 * USUAL_TERMS)
+        self._title_weight = settings.title_weight
+        self._ignored: list[re.Pattern[str]] = []
+        self._rewriter = None
+        if settings.stop_words or settings.stem or settings.ngrams > 1:
+            stop_words, _ = self._tokens(self._encoded(settings.stop_words))
+            self._rewriter = Rewriter(stop_words, settings.stem, settings.ngrams)
+        self._ignored = [re.compile(pattern, re.MULTILINE) for pattern in settings.ignore_pattern]
+
+    def analyze(self, documents: Sequence[Document]) -> Batch:
+        """One row for each document. A row past a limit has its `fault` set."""
+        texts: list[bytes] = []
+        labels: list[bytes] = []
+        facts: list[int] = []
+        for document in documents:
+            title, text = document.title.encode("utf-8", "replace"), document.text.encode("utf-8", "replace")
+            scope, time = document.scope.encode(), document.timestamp
+            shown = title if len(title) <= TITLE_CHARACTERS else title.decode()[:TITLE_CHARACTERS].encode()
+            texts += title, text
+            labels += document.id.encode(), scope, shown
+            facts += (
+                digest(title, digest(scope)) >> 1,
+                digest(text) >> 1,
+                NO_TIME if time is None else time,
+                document.action,
+            )
+        if self._ignored or self._sklearn:
+            texts = self._encoded([field for document in documents for field in (document.title, document.text)])
+
+        terms, tokens = self._tokens(texts)
+        if self._rewriter:
+            terms, tokens = self._rewriter.rewrite(terms, tokens)
+        postings = np.empty(tokens.offsets[-1] + 1, POSTING)
+        batch = Batch(np.zeros(len(documents), ROW), postings, terms, pack(labels))
+        _count(tokens, np.array(facts, np.int64), self._title_weight, np.zeros(len(terms.offsets), np.uint32), batch)
+        return Batch(batch.rows, postings[: batch.rows["end"][-1] if documents else 0], terms, batch.labels)
+
+    def _encoded(self, texts: Sequence[str]) -> list[bytes]:
+        for pattern in self._ignored:
+            texts = [pattern.sub(" ", text) for text in texts]
+        if self._sklearn:  # `lower` looks at a sigma's neighbours, so a table cannot stand in for it
+            texts = [text if text.isascii() else text.lower() for text in texts]
+        return [text.encode("utf-8", "replace") for text in texts]
+
+    def _tokens(self, texts: list[bytes]) -> tuple[Strings, Tokens]:
+        packed, tokenizer, table = pack(texts), self._tokenizer, self._table
+        if not self._sklearn and any(LESS in text or AMPERSAND in text for text in texts):
+            packed = without_markup(packed)
+        clear(table)
+        if len(packed.data) > USUAL_FIELD_BYTES and (longest := np.diff(packed.offsets).max()) > USUAL_FIELD_BYTES:
+            tokenizer = tokenizer._replace(scratch=new_scratch(longest))
+        tokens = Tokens(np.empty(TOKENS_PER_BYTE * len(packed.data), np.int32), np.zeros(len(texts) + 1, np.int64))
+        done = 0
+        while (done := tokenize(tokenizer, packed, done, table, tokens)) < len(texts):
+            table = with_room(table, len(table.offsets), len(table.data))
+        terms = contents(table)
+        if len(table.offsets) <= 16 * USUAL_TERMS and len(table.data) <= 1024 * USUAL_TERMS:
+            self._table = table
+        return Strings(terms.data.copy(), terms.offsets.copy()), tokens
+
+
+@kernel
+def _count(tokens: Tokens, facts: Array, title_weight: int, places: Array, batch: Batch) -> None:
+    """Fills in rows and postings. `places` holds, for each term, the position after its latest posting."""
+    postings, offsets, size = batch.postings, batch.terms.offsets, np.uint64(0)
+    for i, row in enumerate(batch.rows):
+        row.heading, row.body, row.time, row.action = facts[4 * i], facts[4 * i + 1], facts[4 * i + 2], facts[4 * i + 3]
+        row.label, start = LABELS * i, size
+        for field in range(2 * i + (title_weight == 0), 2 * i + 2):
+            weight = 1 if field & 1 else title_weight
+            for term in tokens.numbers[tokens.offsets[field] : tokens.offsets[field + 1]]:
+                # No branches here: whether a word is a repeat cannot be predicted.
+                known = np.uint64(places[np.uint32(term)])
+                postings[size].count = 0
+                size += np.uint64(known <= start)
+                place = size if known <= start else known
+                places[np.uint32(term)] = place
+                posting = postings[place - np.uint64(1)]
+                posting.term = term
+                posting.count += weight
+        row.start, row.end = start, size
+        total, longest = 0, 0
+        for posting in postings[row.start : row.end]:
+            length = offsets[posting.term + 1] - offsets[posting.term]
+            total, longest = total + length, max(longest, length)
+        row.term_bytes = total
+        if longest > MAX_TERM_BYTES:
+            row.fault = TERM_TOO_LONG
+        elif row.end - row.start > MAX_DISTINCT_TERMS:
+            row.fault = TOO_MANY_TERMS

@@ -32,7 +32,7 @@ TUNING: dict[str, Any] = {
     "fetch_max_wait_ms": 100,
     # One batch per partition is in flight, so batches must be large. A flush does not wait for the linger.
     "batch_size": 900_000,
-    "linger_ms": 100,
+    "linger_ms": 20,
     "max_request_size": 64 * MIB,
 }
 

@@ -56,7 +56,9 @@ class _Loop(NetworkSelector):  # type: ignore[misc]
         call = Call(self, coroutine, *arguments)
         if not self.threaded:  # A producer bootstraps before it has a thread.
             self.poll(timeout_ms=self.patience * 1000, future=call.future)
-        if not call.wait(self.patience if self.threaded else 0):
+        # In slices, so that a process that was frozen meanwhile does not take the lost time for a timeout.
+        slices = [self.patience / 10] * 10 if self.threaded else [0]
+        if not any(map(call.wait, slices)):
             raise KafkaTimeoutError(f"no answer in {self.patience:g} s")
         return call.result()
 

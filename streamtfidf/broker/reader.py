@@ -125,6 +125,8 @@ class Reader:
         records = self._fetching.take(min(wait, 0.05), limit)
         # By position, because the last offsets may be transaction markers or aborted records.
         for each in list(self._unfinished):
+            if self._network.cluster.partitions_for_topic(each.topic) is None:
+                raise errors.UnknownTopicOrPartitionError(each.topic)
             if (self._client.position(each, timeout_ms=0) or 0) >= self._ends[each]:
                 self._client.pause(each)
                 self._unfinished.remove(each)

@@ -1,0 +1,20 @@
+import pytest
+
+from streamtfidf.broker.kafka_broker import KafkaBroker
+from tests.servers import KafkaServer, Proxy
+
+
+@pytest.fixture
+def make_broker():
+    made = []
+    yield lambda settings: made.append(KafkaBroker(settings)) or made[-1]
+    for broker in made:
+        broker.close()
+
+
+@pytest.fixture(scope="module")
+def own_kafka():
+    """A broker that a module may stall and restart, and the proxy in front of it."""
+    properties = {"log.cleaner.backoff.ms": 100, "log.initial.task.delay.ms": 100, "auto.create.topics.enable": "true"}
+    with Proxy() as proxy, KafkaServer(properties, proxy=proxy) as server:
+        yield server, proxy

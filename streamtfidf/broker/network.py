@@ -79,6 +79,19 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
         connection.close_future.add_errback(self._remember)
         return connection
 
+    async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
+        transport = await super()._build_transport(node, timeout_at)
+        receive = transport._sock_recv
+
+        # A broker refuses a login and hangs up at once, and the client drops bytes that arrive with the end of a
+        # connection. The next read finds that end again.
+        def bytes_before_errors() -> tuple[bytes, Any]:
+            data, error = receive()
+            return data, None if data else error
+
+        transport._sock_recv = bytes_before_errors
+        return transport
+
     def _remember(self, error: BaseException) -> None:
         # An attempt that the deadline cut short says less than the one before it.
         if not (self.failure and "timed out" in str(error).lower()):

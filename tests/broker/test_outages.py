@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from kafka import KafkaProducer
@@ -112,6 +113,24 @@ def test_a_transaction_that_timed_out_is_not_reported_as_committed(own_kafka, se
         broker.publish(slowly(), {0: 2}, assignment)
     assert recover(broker)[1] == {}
     await_output(settings, [])
+
+
+def test_offsets_are_not_committed_after_a_record_has_expired(own_kafka, settings, make_broker):
+    impatient = {"request_timeout_ms": 700, "delivery_timeout_ms": 800, "transaction_timeout_ms": 20_000}
+    broker = make_broker(replace(settings, kafka_option=QUICK | impatient))
+    assignment, _ = recover(broker)
+    unsent = broker._producer._client._accumulator
+
+    def across_an_outage():
+        yield from events(settings, b"delivered")
+        wait_until(lambda: not unsent.has_incomplete)
+        with own_kafka[1].down():
+            yield from events(settings, b"expired")
+            wait_until(lambda: not unsent.has_incomplete)
+
+    with pytest.raises(Unavailable, match="cannot publish"):
+        broker.publish(across_an_outage(), {0: 2}, assignment)
+    assert recover(broker)[1] == {}
 
 
 def test_lost_replies_repeat_nothing(own_kafka, settings, make_broker):

@@ -3,7 +3,6 @@
 import pytest
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 
-from streamtfidf.broker.group import group_members
 from streamtfidf.errors import Unavailable
 from tests.broker.driving import QUICK, await_output, events, feed, join, read, share, start
 from tests.servers import wait_until
@@ -56,7 +55,8 @@ def test_an_evicted_worker_cannot_commit(kafka_settings, make_broker, delivery):
     settings = kafka_settings(delivery=delivery, kafka_option=QUICK | {"max_poll_interval_ms": 500})
     zombie = make_broker(settings)
     stale = start(zombie)
-    wait_until(lambda: group_members(settings) == 0, what="the eviction")
+    # From here on, the client's own account of its membership would get a commit past the broker.
+    wait_until(lambda: zombie._member._client.group_metadata().generation_id < 0, what="the eviction")
     with pytest.raises(Unavailable, match="rebalanced"):
         zombie.publish(events(settings, b"stale"), {0: 9}, stale)
 

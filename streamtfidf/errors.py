@@ -21,6 +21,18 @@ class BadRecord(StreamTfidfError, ValueError):
         return self.detail
 
 
+class BadQuery(StreamTfidfError, ValueError):
+    """A query cannot be answered as it was put."""
+
+
+class UnknownDocument(StreamTfidfError, LookupError):
+    """No live document has this id."""
+
+
+class NoSuchCorpus(StreamTfidfError):
+    """No worker has started on this corpus."""
+
+
 class SetupError(StreamTfidfError):
     """Kafka or Redis is set up in a way that waiting will not mend."""
 

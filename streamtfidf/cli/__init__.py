@@ -1,1 +1,5 @@
 """The command line."""
+
+from streamtfidf.cli.entry import main
+
+__all__ = ["main"]

@@ -51,7 +51,9 @@ def _inner(function: F, forceinline: bool) -> F:
 
     # A parameter annotated `int` is an int64. numba would compile a copy for every width and every literal.
     def widening_template(arguments: Any, keywords: Any) -> Any:
-        return template([numba.int64 if wide else kind for kind, wide in zip(arguments, widened, strict=True)], keywords)
+        return template(
+            [numba.int64 if wide else kind for kind, wide in zip(arguments, widened, strict=True)], keywords
+        )
 
     compiled.get_call_template = widening_template
     return cast(F, compiled)

@@ -11,7 +11,7 @@ ESCAPED_BYTES = 6  # the most that one byte of a string can become
 WEIGHT_BYTES = 12  # the longest weight
 POWERS = 10 ** np.arange(19)
 HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
-FOUR_DIGITS = sum((np.arange(10_000) // 10 ** (3 - place) % 10 + ZERO) << 8 * place for place in range(4))
+FOUR_DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ZERO) @ (256 ** np.arange(4))  # as text
 
 
 @inlined

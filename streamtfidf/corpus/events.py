@@ -40,7 +40,7 @@ class Events(NamedTuple):
     """`data` is JSON Lines. An event's `start` and `end` leave out its newline."""
 
     data: bytes
-    index: Array
+    places: Array
 
 
 class Vectors(NamedTuple):
@@ -68,7 +68,9 @@ class Encoder:
     def encode(self, answers: Answers, kept: Sequence[bytes] = ()) -> Events:
         """A vector and perhaps an alert for each added row, and a `deleted` for each delete. `kept` is by row."""
         batch = answers.batch
-        vectors = Vectors(self._style, batch.postings["term"].astype(np.int64), answers.weights, np.empty(TOP_TERMS, int))
+        vectors = Vectors(
+            self._style, batch.postings["term"].astype(np.int64), answers.weights, np.empty(TOP_TERMS, int)
+        )
         if self._style["max_terms"] or self._style["form"] == HASHED:
             vectors = vectors._replace(weights=answers.weights.copy())
             hashed = unpack(batch.terms) if self._style["form"] == HASHED else []
@@ -87,7 +89,7 @@ class Encoder:
         labels = np.diff(batch.labels.offsets[::LABELS]) + np.fromiter(map(len, kept), int, len(kept))
         rough = 2 * rows["term_bytes"] + (WEIGHT_BYTES + 11) * (rows["end"] - rows["start"]) + 8 * labels + FIXED_BYTES
         found = []
-        for i in np.flatnonzero(rough > limit):
+        for i in np.flatnonzero(rough > limit).tolist():
             lengths = sorted(map(len, map(str.encode, batch.counts(i))), reverse=True)
             listed = lengths[:most_terms]
             vector = (sum(listed) + (WEIGHT_BYTES + 4) * len(listed), (WEIGHT_BYTES + 11) * len(listed), 0)

@@ -11,7 +11,6 @@ from streamtfidf.corpus.store import Store, count_of, entries_of, idf, log_docum
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 from streamtfidf.text.batch import NO_TIME
 
-ANY_SCOPE, NO_SUCH_SCOPE = -2, -1
 SLACK = 1e-8  # more than rounding can move a cosine; every bound allows for it
 FACTS = layout(
     size="i8",  # its terms that the vocabulary has
@@ -80,7 +79,7 @@ def may_match(store: Store, facts: Fields, slot: int) -> bool:
         document.live
         and document.born < facts.born
         and slot != facts.slot
-        and (document.scope == facts.scope or facts.scope == ANY_SCOPE)
+        and document.scope == facts.scope
         and (document.time == NO_TIME or facts.earliest <= document.time <= facts.latest)
     )
 

@@ -98,8 +98,8 @@ def _floor(ranking: Ranking, store: Store, slot: int) -> float:
 
 
 @inlined
-def _postings(ranking: Ranking, term: int) -> Array:
-    return ranking.arena.items[ranking.lists[term].start : ranking.lists[term].start + ranking.lists[term].size]
+def _span(postings: Fields) -> slice:
+    return slice(postings.start, postings.start + postings.size)
 
 
 @inlined
@@ -114,7 +114,7 @@ def _insert(ranking: Ranking, store: Store, slot: int) -> bool:
             before = _least_idf(ranking, store, term)
             postings.ceiling = _ceiling(store, term)
             drop = (before**2 - _least_idf(ranking, store, term) ** 2) * (1 + SLACK)
-            for posting in _postings(ranking, term):
+            for posting in ranking.arena.items[_span(postings)]:
                 ranking.floors[posting >> CODE_BITS] -= tf(store, LEAST_COUNTS[posting & (CODES - 1)]) ** 2 * drop
     for entry in entries:
         count, spill = count_of(store.entries, entry, spill)
@@ -130,7 +130,7 @@ def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     """Fills `hits` with the most similar documents above 0, best first. Returns how many."""
     facts, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
     for number in query.terms[: facts.size]:
-        term, postings = store.terms[number], _postings(ranking, number)
+        term, postings = store.terms[number], ranking.arena.items[_span(ranking.lists[number])]
         # With no weights at all only equal counts score, and any document with a shared term may have those.
         factor = term.query * idf(store.state, log_documents(store), term.log_df) / facts.norm if facts.norm else 1e9
         if len(postings) < CODES:

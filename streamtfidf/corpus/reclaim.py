@@ -55,7 +55,7 @@ def _move_down(store: Store, renumbered: Array) -> None:
     for slot in range(store.state.slots):
         document = store.documents[slot]
         if document.live:
-            source, target, length = entries[document.start :], entries[size:], np.int64(document.size)
+            source, target, length = entries[document.start :], entries[size:], int(np.int64(document.size))
             for i in range(document.size):
                 count = source[i] & LARGE
                 target[i] = renumbered[term_of(source[i])] << COUNT_BITS | count

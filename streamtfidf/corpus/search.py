@@ -70,7 +70,7 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
         block = start >> BLOCK_BITS
         end = min(start + stride, (block + 1) << BLOCK_BITS)
         for low in search.candidates[: _walk(search, index.arena.items, cursors, start, end)]:
-            _consider_family(search, index, store, query.facts, block << BLOCK_BITS | np.int64(low))
+            _consider_family(search, index, store, query.facts, block * BLOCK + low)
         start, stride = end, min(2 * stride, BLOCK)
     return int(state.found)
 

@@ -80,7 +80,7 @@ def new_store(weighting: Weighting) -> Store:
 
 
 def _logs(count: int) -> Array:
-    return np.log(np.arange(count, dtype=np.float64).clip(min=1))
+    return np.asarray(np.log(np.arange(count, dtype=np.float64).clip(min=1)))
 
 
 @kernel
@@ -184,7 +184,9 @@ def first_from(documents: Array, low: int, high: int, seq: int) -> int:
 def slot_of(store: Store, seq: int) -> int:
     """The slot of the live document with this `seq`, or `NONE`."""
     slot = first_from(store.documents, store.state.oldest, store.state.slots, seq)
-    return slot if slot < store.state.slots and store.documents[slot].seq == seq and store.documents[slot].live else NONE
+    return (
+        slot if slot < store.state.slots and store.documents[slot].seq == seq and store.documents[slot].live else NONE
+    )
 
 
 @kernel
@@ -239,7 +241,7 @@ def _add(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     entries, spill, new = store.entries[document.start :], np.int64(document.size), 0
     for i, posting in enumerate(batch.postings[row.start : row.end]):
         number = np.uint32(numbers[posting.term])
-        entries[np.uint64(i)] = number << COUNT_BITS | min(np.int64(posting.count), LARGE)
+        entries[np.uint64(i)] = number << COUNT_BITS | min(posting.count, LARGE)
         if posting.count >= LARGE:
             entries[spill] = posting.count
             spill += 1

@@ -17,6 +17,11 @@ class Weighting(NamedTuple):
     per_word: bool  # or divided by the number of terms in the document
 
 
+class Weight(NamedTuple):
+    df: int
+    idf: float | None  # None where the formula is undefined
+
+
 WEIGHTINGS = {
     "sublinear": Weighting(1.0, 1, 1, 1.0, sublinear=True, unit_length=True, per_word=False),
     "sklearn": Weighting(1.0, 1, 1, 1.0, sublinear=False, unit_length=True, per_word=False),

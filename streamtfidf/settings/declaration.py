@@ -83,6 +83,10 @@ class Settings:
     batch_size: int = option(5000, "worker", v.whole(1, 50_000), "N", "the most records in one batch")
     compaction_period: float = option(100.0, "worker", v.period, "DURATION",
         "a removed document leaves Redis within about two of these")
+    startup_timeout: float = option(10.0, "worker", v.duration, "DURATION",
+        "give up if Kafka or Redis has not answered by then; later outages are waited out")
+    liveness_timeout: float = option(180.0, "worker", v.period, "DURATION",
+        "/healthz fails when the loop has not turned for this long")
     metrics_port: int = option(0, "worker", v.whole(0, 65535), "PORT",
         "serve /healthz, /readyz and /metrics here, or on the next free port")
     metrics_host: str = option("127.0.0.1", "worker", v.text, "ADDRESS", "the address for those")

@@ -79,8 +79,8 @@ class Connection:
             return redis.RedisCluster(startup_nodes=nodes, require_full_coverage=False, **options)
         asking = {name: value for name, value in options.items() if name.startswith(("ssl", "socket_", "retry"))}
         asking.update((name, options.pop(f"sentinel_{name}", None)) for name in ("username", "password"))
-        sentinel = redis.Sentinel(self._nodes, sentinel_kwargs=asking, **options)  # type: ignore[no-untyped-call]
-        return sentinel.master_for(self._service)  # type: ignore[no-untyped-call]
+        sentinel = redis.Sentinel(self._nodes, sentinel_kwargs=asking, **options)
+        return sentinel.master_for(self._service)
 
     def _explained(self, error: BaseException) -> Exception:
         where, said = f"Redis at {self.address}", str(error).partition(" script: ")[0]
@@ -108,4 +108,4 @@ class Connection:
 
 
 def _parse(url: str) -> dict[str, Any]:
-    return dict(parse_url(url))
+    return dict(parse_url(url))  # type: ignore[no-untyped-call]

@@ -157,15 +157,20 @@ def _read(entries: Strings, sizes: Array, batch: Batch) -> None:
             back, at = _get(data, _get_string(data, at, labels, row.label + TITLE))
             gap, at = _get(data, at)
             ingested += _unzigzag(gap)
-            row.born, row.ingested, row.heading, row.body = seq - back, ingested, load_word(data, at), load_word(data, at + 8)
+            row.born, row.ingested, row.heading, row.body = (
+                seq - back,
+                ingested,
+                load_word(data, at),
+                load_word(data, at + 8),
+            )
             size, at = _get(data, at + 16)
             term_bytes = 0
             for posting in batch.postings[postings : postings + size]:
                 code, at = _get(data, at)
                 count, after = _get(data, at)
-                term = np.uint64(terms + (code >> 1))
-                posting.term, posting.count, at = term, count if code & 1 else 1, after if code & 1 else at
-                term_bytes += batch.terms.offsets[term + np.uint64(1)] - batch.terms.offsets[term]
+                number = np.uint64(terms + (code >> 1))
+                posting.term, posting.count, at = number, count if code & 1 else 1, after if code & 1 else at
+                term_bytes += batch.terms.offsets[number + np.uint64(1)] - batch.terms.offsets[number]
             row.end = postings = postings + size
             row.term_bytes = term_bytes
         terms += sizes[entry, 0]

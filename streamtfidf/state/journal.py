@@ -86,7 +86,9 @@ class Journal:
         self._check_server()
         weighting = WEIGHTINGS[self._settings.weighting]
         idf = [part for name in ("scale", "a", "b", "c") for part in (f"idf_{name}", repr(getattr(weighting, name)))]
-        version, stored = self.run("open", FORMAT, text_settings(self._settings), tuning(self._settings), json.dumps(idf))
+        version, stored = self.run(
+            "open", FORMAT, text_settings(self._settings), tuning(self._settings), json.dumps(idf)
+        )
         check_format(self._settings.corpus, version)
         check_text_settings(self._settings, stored)
         self._stored_settings = stored.decode()
@@ -116,13 +118,18 @@ class Journal:
         """
         topic, counted, items = progress
         offsets = [
-            {"partition": str(i.partition), "counted": str(counted.get(i.partition, "")), "next": str(i.end), "name": i.name}
+            {
+                "partition": str(i.partition),
+                "counted": str(counted.get(i.partition, "")),
+                "next": str(i.end),
+                "name": i.name,
+            }
             for i in items
         ]
         batch = {name: str(getattr(counts, name)) for name in ("seq", "documents", "terms")}
         batch |= {"settings": self._stored_settings, "previous": previous, "header": str(header), "input": topic}
         described = msgspec.json.encode({**batch, "items": offsets, "terms_before": counts.terms_before})
-        outcome = self.run("append", described, entry, *map(msgspec.msgpack.encode, items), *_df_commands(counts))
+        outcome = self.run("append", described, entry, *map(msgspec.msgpack.encode, items), *df_commands(counts))
         if outcome == b"recover":
             raise Unavailable(f"Redis at {self.connection.address} is not at the offsets that this worker left it at")
         if outcome == b"damaged":
@@ -134,7 +141,11 @@ class Journal:
 
     def _check_server(self) -> None:
         with self.connection.using() as client:
-            node = client.get_redis_connection(client.get_node_from_key(self.keys.df)) if hasattr(client, "get_nodes") else client
+            node = (
+                client.get_redis_connection(client.get_node_from_key(self.keys.df))
+                if hasattr(client, "get_nodes")
+                else client
+            )
             try:
                 info = node.info()
             except ResponseError as error:
@@ -157,7 +168,7 @@ class Journal:
             log.warning("%s", message)
 
 
-def _df_commands(counts: Counts) -> list[bytes]:
+def df_commands(counts: Counts) -> list[bytes]:
     """JSON arrays, as one argument is far cheaper for the client than thousands."""
     out, commands = np.empty(len(counts.changed.data) + 20 * TERMS_PER_COMMAND, np.uint8), []
     for places in (np.flatnonzero(counts.dfs), np.flatnonzero(counts.dfs == 0)):

@@ -5,16 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from streamtfidf.corpus.weighting import WEIGHTINGS, idf
-from streamtfidf.errors import StreamTfidfError
+from streamtfidf.corpus.weighting import WEIGHTINGS, Weight, idf
+from streamtfidf.errors import NoSuchCorpus
 from streamtfidf.settings import Settings
 from streamtfidf.state.connection import Connection
 from streamtfidf.state.layout import check_format, keys_of
 from streamtfidf.state.scripts import run_script
-
-
-class NoSuchCorpus(StreamTfidfError):
-    """No worker has started on this corpus."""
 
 
 class Stats(NamedTuple):
@@ -23,16 +19,11 @@ class Stats(NamedTuple):
     seq: int
 
 
-class Weight(NamedTuple):
-    df: int
-    idf: float | None  # None where the formula is undefined
-
-
 class Snapshot(NamedTuple):
     """All of one moment."""
 
     stats: Stats
-    weights: dict[str, Weight]
+    weights: list[Weight]
     stored: dict[str, Any]  # the corpus's settings, by name
 
 
@@ -51,10 +42,10 @@ class Reader:
         check_format(corpus, version)
         figures, stored = Stats(*(int(figure or 0) for figure in stats)), {**json.loads(text), **json.loads(tuning)}
         weighting = WEIGHTINGS[stored["weighting"]]
-        weights = (Weight(df, idf(weighting, figures.documents, df)) for df in dfs)
-        return Snapshot(figures, dict(zip(terms, weights, strict=True)), stored)
+        return Snapshot(figures, [Weight(df, idf(weighting, figures.documents, df)) for df in dfs], stored)
 
     def stored_settings(self) -> Settings:
         """This reader's settings, with those of the corpus laid over them."""
         stored = self.snapshot().stored
-        return replace(self._settings, **{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        stored["stop_words"] = tuple(stored["stop_words"])  # words as they are, and no longer a name or a file
+        return replace(self._settings, **stored)

@@ -8,6 +8,7 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.corpus.answers import Answers
 from streamtfidf.corpus.engine import Engine
+from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries
 from streamtfidf.state.journal import Goal, Header, Journal, Page
@@ -47,6 +48,13 @@ class Replica:
             self.take(batch)
             self._passed(batch, page.headers[-1])
         return self.seq >= page.goal or not page.headers
+
+    def peek(self) -> tuple[Batch, Header]:
+        """The next entry, as it was appended."""
+        page = self.journal.read(self.seq, "head", 1)
+        if not (self._continues(page) and page.headers and page.mark <= self.seq):
+            raise Unavailable("the journal changed during recovery")
+        return decode_entries(page.entries), page.headers[0]
 
     def take(self, batch: Batch) -> None:
         """Applies what was read. A reader that shares the engine between threads overrides this."""

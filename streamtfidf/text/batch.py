@@ -62,6 +62,8 @@ def refusal(fault: int, event_limit: int = 0) -> BadRecord:
     if fault == TOO_MANY_TERMS:
         return BadRecord("over_limit", f"the document has more than the limit of {MAX_DISTINCT_TERMS:,} distinct terms")
     if fault == TEXT_UNAVAILABLE:
-        return BadRecord("text_unavailable", "the source left out the text, and the title is not that of a live document")
+        return BadRecord(
+            "text_unavailable", "the source left out the text, and the title is not that of a live document"
+        )
     detail = f"its event would pass the output topic's size limit of {event_limit:,} bytes (max.message.bytes)"
     return BadRecord("event_too_large", detail)

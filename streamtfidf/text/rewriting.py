@@ -43,7 +43,9 @@ class Rewriter:
 
 
 @kernel
-def _rewrite(tokens: Tokens, first: int, renumbered: Array, ngrams: int, phrase: Array, table: Table, out: Tokens) -> int:
+def _rewrite(
+    tokens: Tokens, first: int, renumbered: Array, ngrams: int, phrase: Array, table: Table, out: Tokens
+) -> int:
     """Returns the number of fields done, which falls short when the table is full."""
     for field in range(first, len(tokens.offsets) - 1):
         size = out.offsets[field]

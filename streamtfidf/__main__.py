@@ -1,0 +1,5 @@
+import sys
+
+from streamtfidf.cli import main
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""`similar`, `search`, `keywords` and `explain`. All but `keywords` of a text replay the journal first."""
+
+import argparse
+import sys
+
+from streamtfidf.cli.figures import client_for
+from streamtfidf.cli.terminal import print_json, print_table, wants_json
+from streamtfidf.errors import BadQuery
+from streamtfidf.library.events import Match
+from streamtfidf.records.document import MAX_RECORD_BYTES
+from streamtfidf.records.syntax import parse_text, too_large
+from streamtfidf.settings import Settings
+
+
+def similar(settings: Settings, arguments: argparse.Namespace) -> int:
+    text, about = _text(arguments), {"id": arguments.id, "title": arguments.title, "scope": arguments.in_scope}
+    with client_for(settings) as client:
+        return _show(client.live().similar(text, arguments.limit, **about), arguments)
+
+
+def search(settings: Settings, arguments: argparse.Namespace) -> int:
+    text = _text(arguments) or ""
+    with client_for(settings) as client:
+        return _show(client.live().search(text, arguments.limit, scope=arguments.in_scope), arguments)
+
+
+def keywords(settings: Settings, arguments: argparse.Namespace) -> int:
+    text = _text(arguments)
+    with client_for(settings) as client:
+        if arguments.id is None:
+            found = client.keywords(text or "", arguments.limit, title=arguments.title)
+        else:
+            found = client.live().keywords(text, arguments.limit, id=arguments.id, scope=arguments.in_scope)
+    if wants_json(arguments):
+        print_json(found)
+    else:
+        print_table(["term", "weight"], list(found.items()))
+    return 0
+
+
+def explain(settings: Settings, arguments: argparse.Namespace) -> int:
+    about = {"text": arguments.text, "title": arguments.title, "scope": arguments.in_scope}
+    with client_for(settings) as client:
+        similarity, terms = client.live().explain(arguments.id, arguments.other_id, **about)
+    if wants_json(arguments):
+        print_json({"similarity": similarity, "terms": [term._asdict() for term in terms]})
+    else:
+        print(f"Similarity {similarity:.4f}\n")
+        print_table(["term", "adds", f"in {arguments.id}", f"in {arguments.other_id or 'the text'}"], terms)
+    return 0
+
+
+def _text(arguments: argparse.Namespace) -> str | None:
+    if arguments.words not in ([], ["-"]):
+        return " ".join(arguments.words)
+    if not arguments.words and (getattr(arguments, "id", None) is not None or vars(arguments).get("title")):
+        return None
+    if not arguments.words and sys.stdin.isatty():
+        raise BadQuery("give a text, or pipe one in")
+    if len(piped := sys.stdin.buffer.read(MAX_RECORD_BYTES + 1)) > MAX_RECORD_BYTES:
+        raise too_large()
+    return parse_text(piped)
+
+
+def _show(matches: list[Match], arguments: argparse.Namespace) -> int:
+    if wants_json(arguments):
+        for match in matches:
+            print_json(match)
+    elif matches:
+        rows = [(match.similarity, match.id, match.title, ", ".join(match.shared_terms)) for match in matches]
+        print_table(["score", "id", "title", "shared"], rows, widest=48)
+    else:
+        print("No live document shares a term with that.")
+    return 0

@@ -1,0 +1,89 @@
+"""Every command: the settings that it takes, its own arguments, and where its code is. That loads only when it runs."""
+
+from typing import Any, NamedTuple
+
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+
+
+class Command(NamedTuple):
+    handler: str  # MODULE:FUNCTION, which takes the settings and the arguments and returns the exit status
+    help: str
+    groups: tuple[str, ...]
+    arguments: tuple[Argument, ...] = ()
+    service: bool = False  # its log lines carry the time
+
+
+def argument(*names: str, **details: Any) -> Argument:
+    return names, details
+
+
+def switch(*names: str, help: str) -> Argument:
+    return argument(*names, action="store_true", help=help)
+
+
+def count(default: int, what: str) -> Argument:
+    return argument(
+        "-k", "-n", "--limit", dest="limit", type=int, default=default, metavar="K", help=f"{what} ({default})"
+    )
+
+
+ENGINE = ("input", "text", "corpus", "matching", "output")
+WORKER = (*ENGINE, "redis", "kafka", "worker")
+FILES = argument(
+    "files", nargs="*", metavar="FILE", help="files or folders, gzipped or not; none or - is standard input"
+)
+JSON = switch("--json", help="print JSON, as when the output is piped")
+TEXT = argument("words", nargs="*", metavar="TEXT", help="the text; none or - reads standard input")
+TITLE = argument("--title", default="", help="the text's title")
+ID = argument("--id", help="ask about this live document, not a text")
+SCOPE = argument("--scope", dest="in_scope", metavar="VALUE", help="the scope to look in")
+
+# fmt: off
+COMMANDS = {
+    "scan": Command("scan:scan", "find duplicates in files, with no servers", (*ENGINE, "http"), (
+        FILES, JSON, switch("--report", help="print the report, as on a terminal"),
+        switch("--serve", help="then serve the dashboard and the HTTP API"),
+    )),
+    "run": Command("run:run", "run a worker", WORKER, service=True),
+    "feed": Command("feed:feed", "send files to the input topic", ("input", "kafka"), (FILES,)),
+    "tail": Command("tail:tail", "print the output topic", ("kafka",), (
+        JSON, switch("--alerts", help="only duplicate alerts"), switch("--from-end", help="only new events"),
+        switch("--no-follow", help="stop at the present end"),
+    )),
+    "preview": Command("preview:preview", "show how the first records of a topic or files are read",
+        ("input", "text", "corpus", "matching", "kafka"), (
+        argument("files", nargs="*", metavar="FILE", help="files to read, or - ; none is the input topic"),
+        count(5, "how many records"), JSON,
+    )),
+    "weights": Command("figures:weights", "print terms' current df and IDF", ("redis",), (
+        argument("words", nargs="+", metavar="TERM"), JSON,
+    )),
+    "stats": Command("figures:stats", "print the corpus's figures and each partition's lag", ("redis", "kafka"), (
+        JSON, switch("--no-lag", help="do not ask Kafka"),
+    )),
+    "similar": Command("ask:similar", "list the live documents most like a text or an id", ("redis",), (
+        TEXT, TITLE, ID, SCOPE, count(10, "how many"), JSON,
+    )),
+    "search": Command("ask:search", "rank the live documents by a few words", ("redis",), (
+        TEXT, SCOPE, count(10, "how many"), JSON,
+    )),
+    "keywords": Command("ask:keywords", "list the heaviest terms of a text or an id", ("redis",), (
+        TEXT, TITLE, ID, SCOPE, count(5, "how many"), JSON,
+    )),
+    "explain": Command("ask:explain", "show why two live documents match, term by term", ("redis",), (
+        argument("id", metavar="ID"), argument("other_id", metavar="OTHER_ID", nargs="?"),
+        argument("--text", help="compare with this text, not another id"), TITLE, SCOPE, JSON,
+    )),
+    "serve": Command("serve:serve", "serve the dashboard and the HTTP API from Redis", ("redis", "http"), service=True),
+    "evaluate": Command("evaluate:evaluate", "measure recall and alerts on a file with labelled duplicates", ENGINE, (
+        FILES, JSON,
+        argument("--group-field", default="group", metavar="PATH", help="equal on duplicates (group)"),
+    )),
+    "doctor": Command("doctor:doctor", "check a set-up, and say how to mend it", WORKER, (JSON,)),
+    "dlq": Command("dlq:dlq", "list dead letters, or send them again", ("kafka",), (JSON,)),
+    "reset": Command("reset:reset", "delete a corpus and its group's offsets", ("redis", "kafka"), (
+        switch("--yes", "-y", help="do not ask"),
+    )),
+    "config": Command("run:config", "print the resolved settings, with secrets masked", (*WORKER, "http")),
+}
+# fmt: on

@@ -1,0 +1,62 @@
+"""`scan`."""
+
+import argparse
+import logging
+import sys
+import time
+
+import numpy as np
+
+from streamtfidf.cli.reading import Reading, counted
+from streamtfidf.cli.report import alert_lines
+from streamtfidf.cli.scanning import scanned
+from streamtfidf.cli.terminal import wants_json
+from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.events import Encoder, kept_json
+from streamtfidf.library.results import Results
+from streamtfidf.settings import Settings
+from streamtfidf.text.batch import ADDED, DELETED
+
+log = logging.getLogger(__name__)
+
+
+def scan(settings: Settings, arguments: argparse.Namespace) -> int:
+    reading, engine = Reading(arguments.files, settings), Engine(settings)
+    if wants_json(arguments) and not arguments.report:
+        _write_events(reading, engine)
+    else:
+        _write_report(reading, engine)
+    return reading.status()
+
+
+def _write_events(reading: Reading, engine: Engine) -> None:
+    encoder = Encoder(engine.settings)
+    for documents, answers in scanned(reading, engine):
+        reading.progress.hide()
+        sys.stdout.buffer.write(
+            encoder.encode(answers, [*map(kept_json, documents)] if engine.settings.keep else ()).data
+        )
+        sys.stdout.buffer.flush()
+    if reading.skipped:
+        log.info("skipped %s that held no document", counted(reading.skipped, "record"))
+
+
+def _write_report(reading: Reading, engine: Engine) -> None:
+    added = deleted = duplicates = 0
+    for _, answers in scanned(reading, engine):
+        effects = answers.batch.rows["effect"]
+        added, deleted = (
+            added + int(np.count_nonzero(effects == ADDED)),
+            deleted + int(np.count_nonzero(effects == DELETED)),
+        )
+        for result in Results([answers]).duplicates:
+            reading.progress.hide()
+            print(alert_lines(result.id, result.title, result.matches, result.match_count, result.truncated))
+            duplicates += 1
+        sys.stdout.flush()
+    others = {"deleted": deleted, "unchanged": reading.documents - added - deleted}
+    others |= {"skipped": reading.skipped, "refused": reading.refused.total()}
+    notes = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
+    found = f"{counted(duplicates, 'duplicate')} at similarity {engine.settings.threshold:g} or more"
+    among = counted(added, "document") + (f" ({notes})" if notes else "")
+    print(f"{found} among {among}, in {time.monotonic() - reading.progress.started:.1f} s")

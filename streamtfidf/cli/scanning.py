@@ -1,0 +1,29 @@
+"""Files through the engine, with no servers."""
+
+import time
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from streamtfidf.cli.reading import Reading
+from streamtfidf.corpus.answers import Answers
+from streamtfidf.corpus.engine import Engine
+from streamtfidf.records.document import Document
+from streamtfidf.text.analyzer import Analyzer
+from streamtfidf.text.batch import refusal
+
+
+def scanned(reading: Reading, engine: Engine) -> Iterator[tuple[list[Document], Answers]]:
+    """Each batch's documents, with a row of answers for each."""
+    analyzer, alerts = Analyzer(engine.settings), 0
+    for items in reading:
+        documents = cast(list[Document], [item.document for item in items])
+        answers = engine.process(analyzer.analyze(documents), time.time_ns() // 1_000_000)
+        faults = answers.batch.rows["fault"]
+        for row in np.flatnonzero(faults):
+            reading.refuse(f"{items[row].source}:{items[row].line}", refusal(faults[row]))
+            reading.documents -= 1
+        alerts += int(np.count_nonzero(answers.rows["match_count"]))
+        yield documents, answers
+        reading.progress.show(reading.documents, f"{alerts:,} duplicates")

@@ -1,0 +1,52 @@
+"""`tail`."""
+
+import argparse
+import logging
+import sys
+
+import msgspec
+
+from streamtfidf.broker.reader import Reader, TopicRecord
+from streamtfidf.cli.report import alert_lines
+from streamtfidf.cli.terminal import DIM, columns, shortened, styled, wants_json
+from streamtfidf.errors import Unavailable
+from streamtfidf.library.events import DuplicateEvent, VectorEvent, parse_event
+from streamtfidf.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def tail(settings: Settings, arguments: argparse.Namespace) -> int:
+    topics = [settings.alerts_topic or settings.output_topic] + [settings.output_topic] * (not arguments.alerts)
+    show = _as_json if wants_json(arguments) else _for_people
+    with Reader(settings, topics, arguments.from_end, follow=not arguments.no_follow) as reader:
+        while not reader.finished:
+            try:
+                records = reader.poll()
+            except Unavailable as error:
+                if arguments.no_follow:
+                    raise
+                log.warning("%s; still trying", error)
+                continue
+            for record in records:
+                if not arguments.alerts or ("type", b"duplicate") in record.headers:
+                    show(record)
+            sys.stdout.flush()
+    return 0
+
+
+def _as_json(record: TopicRecord) -> None:
+    sys.stdout.buffer.write((record.value or b"null") + b"\n")
+
+
+def _for_people(record: TopicRecord) -> None:
+    try:
+        event = parse_event(record.value or b"")
+    except msgspec.DecodeError:
+        log.warning("%s[%d] offset %d is not an event", record.topic, record.partition, record.offset)
+        return
+    if isinstance(event, DuplicateEvent):
+        print(alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
+    else:
+        about = ", ".join(event.keywords) if isinstance(event, VectorEvent) else f"({event.__struct_config__.tag})"
+        print(styled(shortened(f"{event.id}  {about}", columns()), DIM))

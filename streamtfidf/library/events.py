@@ -1,0 +1,65 @@
+"""Events as typed objects."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from streamtfidf.settings.values import EVENT_FIELDS
+
+
+class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+    id: str
+    title: str
+    similarity: float
+    shared_terms: list[str]  # the five that add most to the similarity
+    timestamp: datetime | None = None
+    scope: str | None = None
+
+
+class _Event(msgspec.Struct, kw_only=True, tag_field="type", repr_omit_defaults=True):
+    id: str
+    seq: int
+    timestamp: datetime | None = None
+    scope: str | None = None
+    kept: dict[str, Any] = {}  # the fields that `keep` copied
+
+
+class VectorEvent(_Event, tag="vector"):
+    documents: int
+    keywords: list[str]
+    duplicate_of: str | None
+    vector: dict[str, Any] | None = None  # term to weight, or `indices` and `values`
+    related: list[Match] = []
+
+
+class DuplicateEvent(_Event, tag="duplicate"):
+    title: str
+    duplicate_of: str
+    match_count: int
+    truncated: bool
+    matches: list[Match]
+
+
+class DeletedEvent(_Event, tag="deleted"):
+    """The id has left the corpus."""
+
+
+class StubEvent(_Event, tag="stub"):
+    """Stands in for an event that was too large for its topic."""
+
+    replaces: str
+    source: dict[str, Any]
+
+
+Event = VectorEvent | DuplicateEvent | DeletedEvent | StubEvent
+parse_matches = msgspec.json.Decoder(list[Match]).decode
+_parse_object = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def parse_event(value: bytes) -> Event:
+    """Raises `msgspec.DecodeError` for anything but an event."""
+    fields = _parse_object(value)
+    kept = {} if fields.get("type") == "stub" else {name: fields[name] for name in fields.keys() - EVENT_FIELDS}
+    event: Event = msgspec.convert({**fields, "kept": kept}, Event)
+    return event

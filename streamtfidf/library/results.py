@@ -1,0 +1,130 @@
+"""What adding documents gives. All is worked out on arrival; Python objects are made only for what is looked at."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import overload
+
+import msgspec
+import numpy as np
+
+from streamtfidf.compiled.arrays import Array
+from streamtfidf.compiled.strings import unpack
+from streamtfidf.corpus.answers import TOP_TERMS, Answers
+from streamtfidf.library.events import Match, parse_matches
+from streamtfidf.text.batch import ADDED, ID, TITLE
+
+
+class Answered:
+    """A batch's answers, with its terms decoded once for all its results."""
+
+    def __init__(self, answers: Answers) -> None:
+        self.answers = answers
+
+    @cached_property
+    def terms(self) -> Array:
+        return np.array(b"\n".join(unpack(self.answers.batch.terms)).decode().split("\n"), object)
+
+
+class Result:
+    """One document at the moment it arrived. Later changes to the corpus do not alter it."""
+
+    __slots__ = ("_answered", "_answers", "_row")
+
+    def __init__(self, answered: Answered, row: int) -> None:
+        self._answered, self._answers, self._row = answered, answered.answers, row
+
+    @property
+    def id(self) -> str:
+        return self._answers.batch.label(self._row, ID).decode()
+
+    @property
+    def title(self) -> str:
+        return self._answers.batch.label(self._row, TITLE).decode()
+
+    @property
+    def seq(self) -> int:
+        return int(self._answers.batch.rows["seq"][self._row])
+
+    @property
+    def documents(self) -> int:
+        """N, this document included."""
+        return int(self._answers.rows["documents"][self._row])
+
+    @property
+    def vector(self) -> dict[str, float]:
+        """Term to weight, heaviest first."""
+        batch = self._answers.batch
+        start, end = batch.rows["start"][self._row], batch.rows["end"][self._row]
+        return heaviest_first(self._answered.terms[batch.postings["term"][start:end]], self._answers.weights[start:end])
+
+    @property
+    def keywords(self) -> list[str]:
+        return list(self.vector)[:TOP_TERMS]
+
+    @property
+    def duplicate_of(self) -> str | None:
+        """The match that arrived first."""
+        return msgspec.json.decode(self._piece("duplicate_of", "matches") or b"null", type=str | None)
+
+    @property
+    def matches(self) -> list[Match]:
+        return parse_matches(self._piece("matches", "related") or b"[]")
+
+    @property
+    def match_count(self) -> int:
+        return int(self._answers.rows["match_count"][self._row])
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self._answers.rows["truncated"][self._row])
+
+    @property
+    def related(self) -> list[Match]:
+        """Empty unless the corpus was made with `related=K`."""
+        return parse_matches(self._piece("related", "end") or b"[]")
+
+    def __repr__(self) -> str:
+        return f"Result(id={self.id!r}, keywords={self.keywords}, duplicate_of={self.duplicate_of!r})"
+
+    def _piece(self, start: str, end: str) -> bytes:
+        answer = self._answers.rows[self._row]
+        return self._answers.text[answer[start] : answer[end]].tobytes()
+
+
+class Results(Sequence[Result]):
+    """One for each document that was added or replaced, in order. Deletes and unchanged documents have none."""
+
+    def __init__(self, batches: Sequence[Answers]) -> None:
+        self._batches = list(map(Answered, batches))
+
+    @cached_property
+    def duplicates(self) -> list[Result]:
+        """Those with a match."""
+        return [Result(b, row) for b in self._batches for row in np.flatnonzero(b.answers.rows["match_count"]).tolist()]
+
+    @cached_property
+    def _results(self) -> list[Result]:
+        added = ((b, np.flatnonzero(b.answers.batch.rows["effect"] == ADDED)) for b in self._batches)
+        return [Result(batch, row) for batch, rows in added for row in rows.tolist()]
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | list[Result]:
+        return self._results[index]
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} results, {len(self.duplicates)} duplicates>"
+
+
+def heaviest_first(terms: Array, weights: Array) -> dict[str, float]:
+    """Without zero weights. `terms` is an array of objects."""
+    order = (-weights).argsort(kind="stable")[: np.count_nonzero(weights)]
+    return dict(zip(terms[order].tolist(), weights[order].tolist(), strict=True))

@@ -1,0 +1,87 @@
+"""Step 5: answers and outbox items to Kafka messages."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from streamtfidf.broker.interface import Headers, Message
+from streamtfidf.compiled.strings import take, unpack
+from streamtfidf.corpus.answers import Answers
+from streamtfidf.corpus.events import TYPES, Encoder
+from streamtfidf.settings import Settings
+from streamtfidf.state.outbox import Item, Letter
+from streamtfidf.text.batch import ID
+
+HEADER_PREFIX = "streamtfidf."
+TYPE_HEADERS: list[Headers] = [[("type", name.encode())] for name in TYPES]
+
+
+class Outgoing(NamedTuple):
+    messages: list[Message]
+    events: Counter[str]  # by type
+    letters: list[tuple[int, Letter]]  # with their partitions
+
+
+class Composer:
+    def __init__(self, settings: Settings, encoder: Encoder, size_limit: Callable[[str], int]) -> None:
+        self._settings = settings
+        self._encoder = encoder
+        self._size_limit = size_limit
+        self._topics = (settings.output_topic, settings.alerts_topic or settings.output_topic, settings.output_topic)
+
+    def compose(self, answers: Answers, items: Sequence[Item], committed: Mapping[int, int]) -> Outgoing:
+        """Only for records at or beyond the committed offset. That one rule keeps anything from being sent twice."""
+        wanted: dict[int, tuple[int, int, bytes]] = {}  # by seq
+        letters = []
+        for item in items:
+            first = committed.get(item.partition, 0)
+            for offset, seq, kept in zip(item.offsets, item.seqs, item.kept, strict=True):
+                if offset >= first:
+                    wanted[seq] = item.partition, offset, kept
+            letters += [(item.partition, letter) for letter in item.letters if letter.offset >= first]
+
+        chosen = np.isin(answers.batch.rows["seq"], list(wanted))
+        batch = answers.batch.with_rows(answers.batch.rows[chosen])
+        seqs = batch.rows["seq"].tolist()
+        answers = answers._replace(batch=batch, rows=answers.rows[chosen])
+        data, index = self._encoder.encode(answers, [wanted[seq][2] for seq in seqs])
+        ids, topics = unpack(take(batch.labels, batch.rows["label"] + ID)), self._topics
+        messages: list[Message] = [
+            (topics[kind], ids[row], data[start:end], TYPE_HEADERS[kind]) for kind, row, start, end in index.tolist()
+        ]
+        # Nothing may block the outbox. Intake refuses long vectors, but matches can still make an event too large.
+        limits = np.array([self._size_limit(topic) for topic in topics])[index["type"]]
+        for i in np.flatnonzero(2 * (index["end"] - index["start"]) > limits):
+            if _size(messages[i]) > limits[i]:
+                seq = seqs[index["row"][i]]
+                messages[i] = self._stub(messages[i], TYPES[index["type"][i]], seq, *wanted[seq][:2])
+        messages += [self._dead_letter(*letter) for letter in letters]
+        events = Counter(dict(zip(TYPES, np.bincount(index["type"], minlength=len(TYPES)).tolist(), strict=True)))
+        return Outgoing(messages, events, letters)
+
+    def _stub(self, message: Message, kind: str, seq: int, partition: int, offset: int) -> Message:
+        topic, key, *_ = message
+        source = {"topic": self._settings.input_topic, "partition": partition, "offset": offset}
+        stub = {"type": "stub", "replaces": kind, "id": (key or b"").decode(), "seq": seq, "source": source}
+        return topic, key, msgspec.json.encode(stub), [("type", b"stub")]
+
+    def _dead_letter(self, partition: int, letter: Letter) -> Message:
+        topic, limit = self._settings.dlq_topic, self._size_limit(self._settings.dlq_topic)
+        facts = {"topic": self._settings.input_topic, "partition": partition, "offset": letter.offset}
+        facts |= {"reason": letter.reason, "error": letter.detail[:500]}
+        added: Headers = [(HEADER_PREFIX + name, str(fact).encode("utf-8", "replace")) for name, fact in facts.items()]
+        whole = topic, letter.key, letter.value, [*letter.headers, *added]
+        if _size(whole) <= limit:
+            return whole
+        omitted = f"the record does not fit this topic's limit of {limit:,} bytes; read it from its source"
+        return topic, None, b"", [*added, (HEADER_PREFIX + "omitted", omitted.encode())]
+
+
+def _size(message: Message) -> int:
+    _, key, value, headers = message
+    return (
+        len(key or b"") + len(value or b"") + sum(len(name.encode()) + len(text or b"") + 10 for name, text in headers)
+    )

@@ -1,0 +1,153 @@
+"""The contract in plain Python: refit TF-IDF from scratch for every document. It shares no code with the product."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+
+TF = {
+    "sublinear": lambda count, words: 1 + math.log(count),
+    "sklearn": lambda count, words: count,
+    "classic": lambda count, words: count / words,
+    "log2": lambda count, words: count,
+}
+IDF = {
+    "sublinear": lambda n, df: math.log((1 + n) / (1 + df)) + 1,
+    "sklearn": lambda n, df: math.log((1 + n) / (1 + df)) + 1,
+    "classic": lambda n, df: math.log(n / df) if df else 0,
+    "log2": lambda n, df: max(0, math.log2(n / (1 + df))) if n else 0,
+}
+
+
+@dataclass
+class Live:
+    id: str
+    content: tuple  # title, text and scope
+    counts: Counter
+    born: int
+    time: float | None
+    ingested: float
+
+
+class Reference:
+    """Takes records with `id`, `title`, `text`, `scope`, `deleted`, and `timestamp` in seconds.
+
+    Its tokens are scikit-learn's, which are also the default tokenizer's for plain words of two letters or more.
+    """
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.live = {}  # least recently changed first
+        self.df = Counter()
+        self.seq = 0
+
+    def counts(self, title, text):
+        words = re.findall(r"\w\w+", title.lower()) * self.settings.title_weight + re.findall(r"\w\w+", text.lower())
+        return Counter(words)
+
+    def weights(self, counts):
+        tf, idf, words = TF[self.settings.weighting], IDF[self.settings.weighting], counts.total()
+        weights = {term: tf(count, words) * idf(len(self.live), self.df[term]) for term, count in counts.items()}
+        return {term: weight for term, weight in weights.items() if weight}
+
+    def vector(self, counts):
+        weights = self.weights(counts)
+        length = math.hypot(*weights.values()) if self.settings.weighting in ("sublinear", "sklearn") else 1
+        return {term: weight / length for term, weight in weights.items()}
+
+    def scored(self, counts, others):
+        """Those above zero as (document, similarity, what each term adds), in the order given."""
+        ours, found = self.weights(counts), []
+        for other in others:
+            theirs = self.weights(other.counts)
+            products = {term: ours[term] * theirs[term] for term in ours.keys() & theirs.keys()}
+            lengths = math.hypot(*ours.values()) * math.hypot(*theirs.values())
+            similarity = 1 if counts and counts == other.counts else round(sum(products.values()) / (lengths or 1), 9)
+            if similarity:
+                found.append((other, similarity, products))
+        return found
+
+    def expire(self, now):
+        for document in list(self.live.values()):
+            if self.settings.max_age and document.ingested <= now - self.settings.max_age:
+                self._remove(document.id)
+
+    def take(self, record, now=0):
+        """The events for one record. Ranked lists of terms are given as the weights to rank."""
+        self.expire(now)
+        id, old = str(record["id"]), self.live.get(str(record["id"]))
+        content = record.get("title", ""), record.get("text", ""), record.get("scope")
+        if not old if record.get("deleted") else old and old.content == content:
+            return []
+        self.seq += 1
+        if old or len(self.live) == self.settings.window > 0:
+            self._remove(id if old else next(iter(self.live)))
+        if record.get("deleted"):
+            return [{"type": "deleted", "id": id}]
+        born = old.born if old else self.seq
+        new = self.live[id] = Live(id, content, self.counts(*content[:2]), born, record.get("timestamp"), now)
+        self.df.update(new.counts.keys())
+        return self._events(new)
+
+    def _remove(self, id):
+        self.df -= Counter(self.live.pop(id).counts.keys())
+
+    def _may_match(self, new, other):
+        within = self.settings.match_within
+        timely = not within or None in (new.time, other.time) or abs(new.time - other.time) <= within
+        return other.born < new.born and other.content[2] == new.content[2] and timely
+
+    def _events(self, new):
+        scored = self.scored(new.counts, [other for other in self.live.values() if self._may_match(new, other)])
+        found = [hit for hit in scored if hit[1] >= self.settings.threshold]
+        first = min(found[:100], key=lambda hit: hit[0].born, default=None)
+        weights = self.vector(new.counts)
+        vector = {"type": "vector", "id": new.id, "documents": len(self.live), "vector": weights, "keywords": weights}
+        vector["duplicate_of"] = first and first[0].id
+        if self.settings.related:
+            vector["related"] = as_matches(best(scored, self.settings.related))
+        if not first:
+            return [vector]
+        listed = best(found[:100], self.settings.max_matches)
+        alert = {"type": "duplicate", "id": new.id, "title": new.content[0][:200], "duplicate_of": first[0].id}
+        alert |= {"match_count": len(found[:100]), "truncated": len(found) > 100}
+        return [vector, alert | {"matches": as_matches(listed if first in listed else [*listed, first])}]
+
+
+def best(hits, k):
+    return sorted(hits, key=lambda hit: (-hit[1], hit[0].born))[:k]
+
+
+def as_matches(hits):
+    return [
+        {"id": other.id, "title": other.content[0][:200], "similarity": similarity, "shared_terms": products}
+        for other, similarity, products in hits
+    ]
+
+
+def assert_same_events(actual, expected):
+    """Also for lists of matches. Fields that the reference does not give, such as `seq`, are not compared."""
+    assert [(e.get("type"), e["id"]) for e in actual] == [(e.get("type"), e["id"]) for e in expected]
+    for ours, theirs in zip(actual, expected, strict=True):
+        for name, value in theirs.items():
+            where = f"{name} of {theirs['id']}"
+            if name in ("matches", "related"):
+                assert_same_events(ours[name], value)
+            elif name in ("keywords", "shared_terms"):
+                heaviest = sorted(value.values(), reverse=True)[:5]
+                assert len(set(ours[name])) == len(ours[name]), where
+                assert _close([value.get(term, 0) for term in ours[name]], heaviest, 1e-9), where
+            elif name == "vector":
+                assert ours[name].keys() == value.keys(), where
+                assert _close([ours[name][term] for term in value], value.values(), 6e-7), where
+            elif name == "similarity":
+                assert ours[name] == pytest.approx(value, abs=1.1e-9), where
+            else:
+                assert ours[name] == value, where
+
+
+def _close(actual, expected, tolerance):
+    pairs = zip(actual, expected, strict=False)
+    return len(actual) == len(expected) and all(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)

@@ -115,7 +115,7 @@ class KafkaBroker:
     def _check_cluster(self) -> None:
         needs = {self._settings.input_topic: "READ"} | dict.fromkeys(self._written_topics(), "WRITE")
         with admin_network(self._config, "check the topics") as network:
-            if self._config.transactional and not _has_transactions(network):
+            if self._config.transactional and not has_transactions(network):
                 reason = f"it does not offer those of Kafka 2.5 or later; {NO_TRANSACTIONS}"
                 raise SetupError(complaint(self._settings, "use transactions", reason))
             self._topics = ensure_topics(network.client, self._config, needs)
@@ -152,6 +152,6 @@ class KafkaBroker:
             member.close()
 
 
-def _has_transactions(network: Network) -> bool:
+def has_transactions(network: Network) -> bool:
     offered = network.connections.broker_version_data.api_versions
     return all(key in offered and offered[key][1] >= least for key, least in TRANSACTION_REQUESTS.items())

@@ -107,5 +107,10 @@ class Connection:
         return Unavailable(f"cannot reach {where}: {said}")
 
 
+def node_of(client: Any, key: str) -> Any:
+    """The client of the one server that holds this key."""
+    return client.get_redis_connection(client.get_node_from_key(key)) if hasattr(client, "get_nodes") else client
+
+
 def _parse(url: str) -> dict[str, Any]:
     return dict(parse_url(url))  # type: ignore[no-untyped-call]

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
-from redis.exceptions import ResponseError
+from redis.exceptions import OutOfMemoryError, ResponseError
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import kernel
@@ -18,7 +18,7 @@ from streamtfidf.corpus.engine import Counts
 from streamtfidf.corpus.weighting import WEIGHTINGS
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.settings import Settings
-from streamtfidf.state.connection import Connection
+from streamtfidf.state.connection import Connection, node_of
 from streamtfidf.state.layout import FORMAT, check_format, check_text_settings, keys_of, text_settings, tuning
 from streamtfidf.state.outbox import Item
 from streamtfidf.state.scripts import FOLDER, run_script
@@ -103,33 +103,41 @@ class Journal:
         version, topic, counted, items = self.run("progress", json.dumps(list(map(str, wanted))))
         if version is None:
             raise Unavailable(f"Redis at {self.connection.address} has lost the corpus")
+        check_format(self._settings.corpus, version)
         offsets = {partition: int(offset) for partition, offset in zip(wanted, counted, strict=True) if offset}
         return Progress(topic.decode(), offsets, [msgspec.msgpack.decode(item, type=Item) for item in items])
 
     def take_turn(self) -> bool:
         """A short lease, which keeps small batches from starving large ones. Safety never rests on it."""
         with self.connection.using() as client:
-            return bool(client.set(self.keys.turn, "", nx=True, px=int(TURN_SECONDS * 1000)))
+            try:
+                return bool(client.set(self.keys.turn, "", nx=True, px=int(TURN_SECONDS * 1000)))
+            except OutOfMemoryError:
+                return True  # expiry must still get through
+
+    def announce_replay(self) -> bool:
+        """Asks compaction not to move the mark early. False if that failed, as it does for a read-only user."""
+        try:
+            self.run("replaying")
+        except (SetupError, Unavailable):
+            return False
+        return True
 
     def append(self, previous: str, header: Header, entry: bytes, counts: Counts, progress: Progress) -> bool:
         """False if the head's token is no longer `previous`, so the batch must be planned again.
 
-        `progress` has the batch's items, and the counted offsets that they start from.
+        `progress` has the batch's items, and the counted offsets of all the worker's partitions before them.
         """
         topic, counted, items = progress
-        offsets = [
-            {
-                "partition": str(i.partition),
-                "counted": str(counted.get(i.partition, "")),
-                "next": str(i.end),
-                "name": i.name,
-            }
-            for i in items
-        ]
-        batch = {name: str(getattr(counts, name)) for name in ("seq", "documents", "terms")}
+        # All of them are checked, or a worker that is never idle would miss a rollback of its quiet partitions.
+        believed = {i.partition: "" for i in items} | {partition: str(offset) for partition, offset in counted.items()}
+        offsets = [{"partition": str(i.partition), "next": str(i.end), "name": i.name} for i in items]
+        batch: dict[str, object] = {name: str(getattr(counts, name)) for name in ("seq", "documents", "terms")}
         batch |= {"settings": self._stored_settings, "previous": previous, "header": str(header), "input": topic}
-        described = msgspec.json.encode({**batch, "items": offsets, "terms_before": counts.terms_before})
-        outcome = self.run("append", described, entry, *map(msgspec.msgpack.encode, items), *df_commands(counts))
+        batch |= {"counted": believed, "items": offsets, "terms_before": counts.terms_before}
+        arguments = msgspec.json.encode(batch), entry, *map(msgspec.msgpack.encode, items), *df_commands(counts)
+        # An entry without items only expires documents, which is the way out for a Redis that is full.
+        outcome = self.run("append" if items else "append allow-oom", *arguments)
         if outcome == b"recover":
             raise Unavailable(f"Redis at {self.connection.address} is not at the offsets that this worker left it at")
         if outcome == b"damaged":
@@ -141,11 +149,7 @@ class Journal:
 
     def _check_server(self) -> None:
         with self.connection.using() as client:
-            node = (
-                client.get_redis_connection(client.get_node_from_key(self.keys.df))
-                if hasattr(client, "get_nodes")
-                else client
-            )
+            node = node_of(client, self.keys.df)
             try:
                 info = node.info()
             except ResponseError as error:
@@ -160,7 +164,7 @@ class Journal:
                 node.function_load((FOLDER / "idf_function.lua").read_text(), replace=True)
             except ResponseError as error:
                 refusal = str(error).partition(", with args")[0]
-                self._warn_once(f"the streamtfidf_idf function is not installed; all else works: {refusal}")
+                self._warn_once(f"cannot load the streamtfidf_idf function, which workers do not need: {refusal}")
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:

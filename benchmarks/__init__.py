@@ -1,0 +1,1 @@
+"""streamtfidf beside its peers. `python -m benchmarks --help` lists the sections."""

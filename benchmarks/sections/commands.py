@@ -1,0 +1,61 @@
+"""Whole processes, from start to exit."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.inputs import write
+from benchmarks.journals import write_journal
+from benchmarks.results import Result, Table, Target
+from benchmarks.timing import STREAMTFIDF, call, race
+from streamtfidf.settings import Settings
+from tests.servers import RedisServer
+
+FIT = """
+import sys, msgspec
+from sklearn.feature_extraction.text import TfidfVectorizer
+records = map(msgspec.json.decode, open(sys.argv[1], "rb"))
+TfidfVectorizer().fit(f"{record.get('title', '')} {record.get('text', '')}" for record in records)
+"""
+
+
+def scan(inputs):
+    count = inputs.size(200_000)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def scan_to_file(path):
+            with Path(folder, "events.jsonl").open("wb") as events:
+                call(*STREAMTFIDF, "scan", path, stdout=events)
+
+        scan_to_file(write(Path(folder, "few.jsonl"), inputs.stream("news", 1000)))
+        path = write(Path(folder, "news.jsonl"), inputs.stream("news", count))
+        contenders = {
+            "`streamtfidf scan`, events written to a file": partial(scan_to_file, path),
+            "scikit-learn, reading and `fit` only": partial(call, sys.executable, "-c", FIT, path),
+        }
+        taken = race(contenders, min(inputs.repeats, 2), patience=15)
+    rows = [[who, seconds, round(count / seconds)] for who, seconds in taken.items()]
+    ours, theirs = taken.values()
+    return Result(
+        [Table(f"{inputs.name('news')}, {count:,} documents, one core", ["", "Seconds", "Documents/s"], rows)],
+        [Target("`scan` against scikit-learn's `fit`", theirs / ours, "×", at_least=2)],
+    )
+
+
+def startup(inputs):
+    documents = list(inputs.stream("news", 10))
+    with tempfile.TemporaryDirectory() as folder, RedisServer() as redis:
+        write_journal(Settings(redis_url=redis.url), documents)
+        commands = {
+            "`--help`": (0.4, ["--help"]),
+            "`weights`": (0.4, ["weights", "the", "--redis-url", redis.url]),
+            "`scan` of ten documents": (1.5, ["scan", write(Path(folder, "ten.jsonl"), documents)]),
+        }
+        contenders = {name: partial(call, *STREAMTFIDF, *arguments) for name, (_, arguments) in commands.items()}
+        race(contenders, 1)  # fills the compiler's cache
+        taken = race(contenders, inputs.repeats + 2)
+    return Result(
+        [Table("With a warm cache", ["", "Seconds"], [list(row) for row in taken.items()])],
+        [Target(f"Start-up: {name}", taken[name], " s", at_most=limit) for name, (limit, _) in commands.items()],
+    )

@@ -80,7 +80,16 @@ COMMANDS = {
         argument("--group-field", default="group", metavar="PATH", help="equal on duplicates (group)"),
     )),
     "doctor": Command("doctor:doctor", "check a set-up, and say how to mend it", WORKER, (JSON,)),
-    "dlq": Command("dlq:dlq", "list dead letters, or send them again", ("kafka",), (JSON,)),
+    "dlq": Command("dlq:dlq", "list dead letters, or send them again", ("input", "matching", "kafka"), (
+        argument("--reason", action="append", help="only those refused for this reason; may be repeated"),
+        argument("--source", action="append", metavar="TOPIC:PARTITION:OFFSET", help="only this one; may be repeated"),
+        argument("--key", help="only those with this Kafka key"),
+        argument("--since", metavar="DURATION", help="only those refused within this time, such as 2h"),
+        switch("--resend", help="send them to the input topic, unless sent before or outdated by a later version"),
+        switch("--dry-run", help="with --resend: only say what would be sent"),
+        switch("--force", help="with --resend: also send those that would be held back, at the risk of overwriting"),
+        JSON,
+    )),
     "reset": Command("reset:reset", "delete a corpus and its group's offsets", ("redis", "kafka"), (
         switch("--yes", "-y", help="do not ask"),
     )),

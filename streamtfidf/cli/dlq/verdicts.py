@@ -1,0 +1,108 @@
+"""Decides which dead letters can be sent again. The input topic is the only memory that this needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from xxhash import xxh3_128_digest
+
+from streamtfidf.broker.interface import Message
+from streamtfidf.broker.reader import Reader
+from streamtfidf.cli.dlq.letters import DeadLetter, Source
+from streamtfidf.errors import BadRecord
+from streamtfidf.records.decoder import Decoder
+from streamtfidf.settings import Settings
+from streamtfidf.worker.outgoing import HEADER_PREFIX
+
+RESENT = HEADER_PREFIX + "resent"  # on a record sent again: the place of the original
+SAFE = "safe"
+HELD = {
+    "already_sent": "sent again before",
+    "superseded": "the input topic has a later version or a delete of that document",
+    "still_refused": "these input settings would refuse them again; pass the workers' settings",
+    "source_gone": "the original has left the input topic, so a later version cannot be ruled out",
+    "omitted": "too large for the dead-letter topic, so only the input topic has the record",
+    "other_topic": "from another topic than --input-topic",
+}
+SETTLED = ("already_sent", "superseded")  # nothing is left to do about these
+NEVER = ("omitted", "other_topic")  # not even by force
+
+
+@dataclass
+class _Evidence:
+    """What the input topic says about some letters."""
+
+    resent: set[str] = field(default_factory=set)
+    timestamps: dict[Source, int] = field(default_factory=dict)  # of the originals that are still there
+    # By id and partition, the highest offset and the highest timestamp of a version.
+    versions: dict[str, dict[int, tuple[int, int]]] = field(default_factory=dict)
+
+
+def judge(settings: Settings, letters: Iterable[DeadLetter]) -> dict[Source, str]:
+    """`SAFE` or a key of `HELD` for each letter. Reads the whole input topic, and holds no record's body."""
+    decoder = Decoder(settings)
+    verdicts: dict[Source, str] = {}
+    ids: dict[Source, str | None] = {}
+    digests: dict[Source, bytes] = {}
+    for letter in letters:
+        if letter.source in verdicts or letter.source in ids:
+            continue  # after a reset, or without transactions, one record can have several letters
+        if letter.source.topic != settings.input_topic:
+            verdicts[letter.source] = "other_topic"
+        elif letter.omitted:
+            verdicts[letter.source] = "omitted"
+        else:
+            ids[letter.source] = _id(decoder, letter.key, letter.value, letter.source)
+            digests[letter.source] = _digest(letter.key, letter.value)
+    if ids:
+        evidence = _gather(settings, decoder, digests, filter(None, ids.values()))
+        verdicts |= {source: _verdict(source, id, evidence) for source, id in ids.items()}
+    return verdicts
+
+
+def as_message(letter: DeadLetter) -> Message:
+    """The original record, with one more header by which `judge` will know that it was sent."""
+    headers = [header for header in letter.headers if header[0] != RESENT]
+    return letter.source.topic, letter.key, letter.value, [*headers, (RESENT, str(letter.source).encode())]
+
+
+def _gather(settings: Settings, decoder: Decoder, digests: dict[Source, bytes], ids: Iterable[str]) -> _Evidence:
+    evidence = _Evidence(versions={id: {} for id in ids})
+    with Reader(settings, [settings.input_topic]) as reader:
+        for record in reader:
+            source, time = Source(record.topic, record.partition, record.offset), record.timestamp or 0
+            evidence.resent.update(text.decode("latin-1") for name, text in record.headers if name == RESENT and text)
+            # A recreated topic has other records at the same offsets.
+            if source in digests and digests[source] == _digest(record.key, record.value):
+                evidence.timestamps[source] = time
+            if (id := _id(decoder, record.key, record.value, source)) in evidence.versions:
+                _, latest = evidence.versions[id].get(record.partition, (0, 0))
+                evidence.versions[id][record.partition] = record.offset, max(time, latest)
+    return evidence
+
+
+def _verdict(source: Source, id: str | None, evidence: _Evidence) -> str:
+    if str(source) in evidence.resent:
+        return "already_sent"
+    if id is None:
+        return "still_refused"
+    if source not in evidence.timestamps:
+        return "source_gone"
+    # Offsets order one partition. Between partitions there are only timestamps, and a tie counts as later.
+    later = (
+        offset > source.offset if partition == source.partition else time >= evidence.timestamps[source]
+        for partition, (offset, time) in evidence.versions[id].items()
+    )
+    return "superseded" if any(later) else SAFE
+
+
+def _id(decoder: Decoder, key: bytes | None, value: bytes | None, source: Source) -> str | None:
+    """The id that a worker would give the record; None if it would make no document of it."""
+    try:
+        document = decoder.decode(value, key, str(source))
+    except BadRecord:
+        return None
+    return None if document is None else document.id
+
+
+def _digest(key: bytes | None, value: bytes | None) -> bytes:
+    return xxh3_128_digest(key or b"") + xxh3_128_digest(value or b"")

@@ -68,6 +68,11 @@ def _reply(path: str, settings: Settings, monitor: Monitor) -> tuple[int, str, b
 def _listen(host: str, first: int, handler: type[BaseHTTPRequestHandler]) -> ThreadingHTTPServer:
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        allow_reuse_port = False  # or two workers would share a port, and each answer half of its probes
+
+        def handle_error(self, *_: Any) -> None:
+            """Mostly a prober that hung up. The default prints a traceback among the log lines."""
+            log.debug("a probe was not answered", exc_info=True)
 
     for port in range(first, min(first + PORTS_TO_TRY, 65536)):
         try:

@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,27 +12,36 @@ from streamtfidf.cli.reading import Reading, counted
 from streamtfidf.cli.report import alert_lines
 from streamtfidf.cli.scanning import scanned
 from streamtfidf.cli.terminal import wants_json
+from streamtfidf.corpus.answers import Answers
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.corpus.events import Encoder, kept_json
 from streamtfidf.library.results import Results
+from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED
 
+Batches = Iterator[tuple[list[Document], Answers]]
 log = logging.getLogger(__name__)
 
 
 def scan(settings: Settings, arguments: argparse.Namespace) -> int:
     reading, engine = Reading(arguments.files, settings), Engine(settings)
-    if wants_json(arguments) and not arguments.report:
-        _write_events(reading, engine)
-    else:
-        _write_report(reading, engine)
-    return reading.status()
+    write = _write_events if wants_json(arguments) and not arguments.report else _write_report
+
+    def written(batches: Batches) -> int:
+        write(reading, engine, batches)
+        return reading.status()
+
+    if arguments.serve:
+        from streamtfidf.cli.serve import serve_scan  # only here, as the web stack is slow to load
+
+        return serve_scan(engine, scanned(reading, engine), written)
+    return written(scanned(reading, engine))
 
 
-def _write_events(reading: Reading, engine: Engine) -> None:
+def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
     encoder = Encoder(engine.settings)
-    for documents, answers in scanned(reading, engine):
+    for documents, answers in batches:
         reading.progress.hide()
         sys.stdout.buffer.write(
             encoder.encode(answers, [*map(kept_json, documents)] if engine.settings.keep else ()).data
@@ -41,9 +51,9 @@ def _write_events(reading: Reading, engine: Engine) -> None:
         log.info("skipped %s that held no document", counted(reading.skipped, "record"))
 
 
-def _write_report(reading: Reading, engine: Engine) -> None:
+def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
     added = deleted = duplicates = 0
-    for _, answers in scanned(reading, engine):
+    for _, answers in batches:
         effects = answers.batch.rows["effect"]
         added, deleted = (
             added + int(np.count_nonzero(effects == ADDED)),

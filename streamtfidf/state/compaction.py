@@ -14,6 +14,9 @@ from streamtfidf.text.batch import ADDED, EXPIRED, NOTHING
 
 ENTRY_BYTES = 2 << 20
 REPLAY_SECONDS_PER_DOCUMENT = 3e-5  # generous: a replay that the mark's move interrupts has to start again
+# Under load two periods hold far more dead documents than live ones, so the mark also moves after this many removals:
+EARLY_SHARE, EARLY_REMOVALS = 0.2, 10_000  # of the live corpus, and at least
+EARLY_PAUSE_SECONDS = 1.0  # since its last move and since a replay's last page; idle workers follow well within it
 
 
 class Compactor:
@@ -26,7 +29,9 @@ class Compactor:
         """Rewrites at most one entry's worth. Says whether there is more that it can do at once."""
         replica, journal = self._replica, self._replica.journal
         period = max(replica.settings.compaction_period, REPLAY_SECONDS_PER_DOCUMENT * replica.engine.documents)
-        token, last_mark, mark, cursor, stored = journal.run("mark", int(now * 1000), int(period * 1000), new_token())
+        many = max(EARLY_REMOVALS, int(EARLY_SHARE * replica.engine.documents))
+        pace = int(period * 1000), int(EARLY_PAUSE_SECONDS * 1000), many
+        token, last_mark, mark, cursor, stored = journal.run("mark", int(now * 1000), new_token(), *pace)
         if not stored:
             self._live = None
             return False

@@ -30,6 +30,7 @@ class Replica:
         self.engine = Engine(self.settings)
         self.seq, self.token = 0, ""
         self.replays += 1
+        self._announcing = True  # until this replay has reached a goal
         self._mark, self._mark_token = 0, ""
         self._removals: deque[tuple[Array, Array]] = deque()  # after the mark: at which seqs, and of which
 
@@ -47,7 +48,9 @@ class Replica:
             batch = decode_entries(page.entries)
             self.take(batch)
             self._passed(batch, page.headers[-1])
-        return self.seq >= page.goal or not page.headers
+        reached = self.seq >= page.goal or not page.headers
+        self._announcing = self._announcing and not reached and self.journal.announce_replay()
+        return reached
 
     def peek(self) -> tuple[Batch, Header]:
         """The next entry, as it was appended."""

@@ -15,8 +15,10 @@ FOLDER = Path(__file__).with_name("lua")
 
 @cache
 def script(name: str) -> tuple[str, str]:
-    """Its text, with the shared prelude after its first line, and its digest."""
+    """Its text, with the shared prelude after its first line, and its digest. `NAME FLAGS` replaces its flags."""
+    name, _, flags = name.partition(" ")
     first, _, rest = (FOLDER / f"{name}.lua").read_text().partition("\n")
+    first = f"#!lua flags={flags}" if flags else first
     text = "\n".join((first, (FOLDER / "prelude.lua").read_text(), rest))
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 

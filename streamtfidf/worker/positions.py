@@ -41,7 +41,9 @@ def start_offsets(
                 "Counting again from %d, without publishing anything twice",
                 *(where, start or 0, published, starts[partition]),
             )
-        if (start, published) != (None, None) and reached < first:
+        if (start, published) == (None, None) and first:
+            log.warning("%s has never been read, and offsets before %d are no longer there", where, first)
+        elif reached < first:
             log.error("retention deleted offsets %d to %d of %s before they were read", reached, first - 1, where)
             lost(first - reached)
     return starts

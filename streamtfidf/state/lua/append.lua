@@ -4,8 +4,8 @@
 local batch, entry = cjson.decode(ARGV[1]), ARGV[2]
 
 if field('settings') ~= batch.settings then return 'recover' end
-for _, item in ipairs(batch.items) do
-  if field('counted:' .. item.partition, '') ~= item.counted then return 'recover' end
+for partition, offset in pairs(batch.counted) do
+  if field('counted:' .. partition, '') ~= offset then return 'recover' end
 end
 if field('token', '') ~= batch.previous then return 'replan' end
 if redis.call('HLEN', df) ~= batch.terms_before then return 'damaged' end

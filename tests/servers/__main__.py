@@ -2,9 +2,9 @@
 
 import sys
 
-from tests.servers.programs import CONDA_BUILDS, ServerMissing, kafka_jars, redis_program
+from tests.servers.programs import CONDA_BUILDS, ServerMissing, compose_command, kafka_jars, redis_program
 
 try:
-    print(kafka_jars(), *map(redis_program, ["redis-server", *CONDA_BUILDS]), sep="\n")
+    print(kafka_jars(), *map(redis_program, ["redis-server", *CONDA_BUILDS]), " ".join(compose_command()), sep="\n")
 except ServerMissing as missing:
     sys.exit(str(missing))

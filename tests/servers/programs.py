@@ -51,7 +51,23 @@ def redis_program(binary):
         if found := shutil.which(binary):
             return found
         raise ServerMissing(f"Redis needs {binary} on the PATH (apt-get install redis-server, or brew install redis)")
-    package, name = CONDA_BUILDS[binary]
+    return _from_conda(binary, *CONDA_BUILDS[binary])
+
+
+def compose_command():
+    """Docker Compose, which can check a file without an engine."""
+    if shutil.which("docker") and not _failure_of(("docker", "compose", "version")):
+        return ["docker", "compose"]
+    return [_from_conda("docker-compose", "docker-compose", "docker-compose")]
+
+
+def promtool():
+    if found := shutil.which("promtool") or shutil.which("promtool", path=CACHE / "promtool"):
+        return found
+    raise ServerMissing("the alert rules are checked with promtool, which comes with Prometheus")
+
+
+def _from_conda(binary, package, name):
     program = CACHE / binary / "bin" / name
     if not program.exists():
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(CACHE / binary)]

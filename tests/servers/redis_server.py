@@ -12,7 +12,7 @@ from tests.servers.running import Container, Process
 from tests.servers.server import Server
 from tests.servers.waiting import free_port, wait_until
 
-IMAGE = "redis:8.2"
+IMAGE = "redis:8.8.0"
 
 
 class RedisServer(Server):

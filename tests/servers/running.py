@@ -7,11 +7,17 @@ import subprocess
 
 
 class Process:
-    def __init__(self, command, log):
+    def __init__(self, command, log, **options):
         # In its own process group, so that Ctrl-C reaches the owner, which stops things in order.
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=log.parent, process_group=0
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=log.parent,
+                process_group=0,
+                **options,
             )
         self.pid = self._process.pid
         # The pipe closes however the owner ends, SIGKILL included.
@@ -19,8 +25,13 @@ class Process:
             ["sh", "-c", f"read line; kill -9 {self.pid}"], stdin=subprocess.PIPE, process_group=0
         )
 
+    @property
+    def status(self):
+        """None while it runs."""
+        return self._process.poll()
+
     def alive(self):
-        return self._process.poll() is None
+        return self.status is None
 
     def signal(self, number):
         self._process.send_signal(number)

@@ -1,0 +1,34 @@
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.operations.material import MANUAL
+from tests.servers.programs import ROOT
+from tests.servers.service import Service, environment
+
+
+def test_the_printed_commands_work_and_nothing_outlives_it(kafka_server, redis_server, tmp_path):
+    """The shared servers are asked for only so that this is skipped where they cannot be had."""
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    variables = environment({}) | {"PYTHONPATH": str(ROOT), "TMPDIR": str(scratch)}
+    with Service([sys.executable, "-m", "tests.stack"], tmp_path / "stack.log", env=variables) as stack:
+        printed = stack.wait_for(lambda: re.search(r"(export .*)New alerts", stack.output, re.DOTALL), "it was up")[1]
+        assert "shared: " in stack.output
+        # The manual's commands too. Its dlq has no letters here.
+        documented = re.findall(r"^streamtfidf (?:doctor|dlq).*", MANUAL, re.MULTILINE)
+        script = "\n".join([printed, *documented])
+        done = subprocess.run(["sh", "-ec", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        stack.wait_for(lambda: "shared: " in stack.output.partition("New alerts")[2], "the new alert")
+
+        config = Path(re.search(r"STREAMTFIDF_CONFIG=(\S+)", printed)[1]).read_text()
+        ports = set(re.findall(r"127\.0\.0\.1:(\d+)", stack.output + config))
+        assert stack.stop() == 0
+    assert len(ports) == 4
+    for port in ports:
+        with socket.socket() as probe:
+            assert probe.connect_ex(("127.0.0.1", int(port)))
+    assert not list(scratch.glob("streamtfidf-*"))

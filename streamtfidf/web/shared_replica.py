@@ -13,12 +13,12 @@ from streamtfidf.text.batch import Batch
 from streamtfidf.web.watched import Watched
 
 RECENT = 5000  # changes further than this behind the head are applied without a search
-SLICE_SECONDS = 0.003
+SLICE_SECONDS = 0.0015
 FEWEST_ROWS, MOST_ROWS = 8, 2048
 
 
 class SharedReplica(Replica):
-    """Holds the corpus's lock for a few milliseconds at a time, and never while it talks to Redis."""
+    """Holds the corpus's lock for a millisecond or two at a time, and never while it talks to Redis."""
 
     def __init__(self, settings: Settings, journal: Journal, beat: Callable[[], None]) -> None:
         self.head = 0  # the journal's, as the caller last saw it

@@ -47,7 +47,7 @@ function showHistory({ axis, step_ms: step, points }, source) {
 function showScores({ threshold, sampled, reaching_threshold: reaching, counts }) {
   byId("sample").textContent = sampled ? `A sample of ${counted(sampled, "document")}` : "";
   byId("reaching").textContent = sampled ? percent(reaching / sampled) : "–";
-  byId("threshold").textContent = `score ${threshold} or more with an earlier one`;
+  byId("threshold").textContent = "reach the threshold";
   if (!sampled) return clearChart(byId("score-chart"), empty("Scores appear as documents arrive."));
   const edge = (i) => (i / counts.length).toFixed(2);
   const from = (i) => counts.slice(i).reduce((sum, count) => sum + count) / sampled;

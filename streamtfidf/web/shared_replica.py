@@ -13,6 +13,7 @@ from streamtfidf.text.batch import Batch
 from streamtfidf.web.watched import Watched
 
 RECENT = 5000  # changes further than this behind the head are applied without a search
+ALWAYS_SEARCHED = 256  # of each page, so that duplicates still show while the replica cannot keep up
 SLICE_SECONDS = 0.0015
 FEWEST_ROWS, MOST_ROWS = 8, 2048
 
@@ -33,7 +34,9 @@ class SharedReplica(Replica):
 
     def take(self, batch: Batch) -> None:
         skipped = int(np.searchsorted(batch.rows["seq"], self.head - RECENT, "right"))
-        if skipped and not self.replayed:  # nobody is asking yet
+        if self.replayed:
+            skipped = min(skipped, max(len(batch.rows) - ALWAYS_SEARCHED, 0))
+        elif skipped:  # nobody is asking yet
             self.engine.apply(batch.with_rows(batch.rows[:skipped]))
             self.corpus.history.record(batch.rows[:skipped], self.engine.documents)
         start = 0 if self.replayed else skipped

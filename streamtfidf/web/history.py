@@ -100,7 +100,7 @@ def by_timestamp(store: Store) -> Series | None:
         return None
     strays = len(times) // 1000  # or one wrong date would squeeze all the rest into a single step
     low, high = int(times[strays]), int(times[-1 - strays])
-    needed = (high - low) // (MOST_POINTS - 2) + 1
+    needed = (high - low) // min(len(times) // 2 + 1, MOST_POINTS - 2) + 1  # a few documents to a step
     step = next((step for step in STEPS if step >= needed), -(-needed // DAY) * DAY)
     edges = np.arange(low // step - 1, high // step + 2) * step
     before = np.searchsorted(times, edges)

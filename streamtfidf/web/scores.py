@@ -11,6 +11,7 @@ from streamtfidf.web.best_score import best_score
 
 SAMPLE = 1000
 BINS = 50
+HANDOVER_SECONDS = 0.0001  # the lock is not fair: taken again at once, it would pass over a waiting query
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -40,6 +41,7 @@ class Scores:
             with self._corpus.lock:
                 if subject := live_subject(store, id, None):
                     scores[seq] = best_score(engine, subject)
+            time.sleep(HANDOVER_SECONDS)
             if time.monotonic() > deadline:
                 break
         else:

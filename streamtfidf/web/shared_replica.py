@@ -10,6 +10,7 @@ from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.replica import Replica
 from streamtfidf.text.batch import Batch
+from streamtfidf.web.scores import HANDOVER_SECONDS
 from streamtfidf.web.watched import Watched
 
 RECENT = 5000  # changes further than this behind the head are applied without a search
@@ -59,6 +60,7 @@ class SharedReplica(Replica):
             now = time.time_ns() // 1_000_000 if self.replayed else 0
             self.corpus.history.record(part.rows, self.engine.documents, now)
             spent = time.thread_time() - began
+        time.sleep(HANDOVER_SECONDS)
         fitting = int(len(part.rows) * SLICE_SECONDS / max(spent, 1e-6))
         if len(part.rows) == self._rows or spent > SLICE_SECONDS:
             self._rows = min(max(fitting, self._rows // 2, FEWEST_ROWS), 2 * self._rows, MOST_ROWS)

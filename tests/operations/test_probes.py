@@ -34,7 +34,8 @@ def test_not_ready_while_redis_is_down_and_not_live_while_stuck(plain, start):
         worker.ready()
 
         redis.stop()
-        worker.wait_for(lambda: worker.metric("outages_total") >= 3, "it had tried again")
+        # The pauses between this many attempts add up to more than the liveness timeout.
+        worker.wait_for(lambda: worker.metric("outages_total") >= 9, "it had tried again")
         assert (worker.get("/readyz"), worker.get("/healthz")) == ((503, "recovering"), (200, "live"))
         assert worker.metric("ready") == 0
         redis.start()

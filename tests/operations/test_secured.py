@@ -117,10 +117,13 @@ def test_each_tool_works_with_its_own_permissions(kafka, store, trusted):
         assert done.returncode == 0, done.stderr
 
 
-def test_the_reader_cannot_write_even_from_a_script(store, names):
-    with store.client(username="reader", password=REDIS_PASSWORD) as client, pytest.raises(redis.ResponseError) as no:
-        client.eval("return redis.call('HSET', KEYS[1], 'a', 1)", 1, keys_of(names["corpus"]).df)
-    assert re.search("can't run this command|no permissions to run", str(no.value))
+def test_the_reader_can_read_and_cannot_write(store, names):
+    key = keys_of(names["corpus"]).df
+    with store.client(username="reader", password=REDIS_PASSWORD) as client:
+        assert client.hget(key, "a") is None
+        for write in (["HSET", key, "a", 1], ["EVAL", "return redis.call('HSET', KEYS[1], 'a', 1)", 1, key]):
+            with pytest.raises(redis.exceptions.NoPermissionError):
+                client.execute_command(*write)
 
 
 @pytest.mark.parametrize(

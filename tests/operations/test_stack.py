@@ -5,17 +5,21 @@ import sys
 from pathlib import Path
 
 from tests.operations.material import MANUAL
-from tests.servers.programs import ROOT
+from tests.servers.programs import ROOT, kafka_jars, redis_program, use_docker
 from tests.servers.service import Service, environment
 
 
-def test_the_printed_commands_work_and_nothing_outlives_it(kafka_server, redis_server, tmp_path):
-    """The shared servers are asked for only so that this is skipped where they cannot be had."""
+def test_the_printed_commands_work_and_nothing_outlives_it(tmp_path):
+    if not use_docker():  # These skip the test where the servers cannot be had.
+        kafka_jars()
+        redis_program("redis-server")
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     variables = environment({}) | {"PYTHONPATH": str(ROOT), "TMPDIR": str(scratch)}
     with Service([sys.executable, "-m", "tests.stack"], tmp_path / "stack.log", env=variables) as stack:
-        printed = stack.wait_for(lambda: re.search(r"(export .*)New alerts", stack.output, re.DOTALL), "it was up")[1]
+        printed = stack.wait_for(
+            lambda: re.search(r"(export PATH=.*)New alerts", stack.output, re.DOTALL), "it was up"
+        )[1]
         assert "shared: " in stack.output
         # The manual's commands too. Its dlq has no letters here.
         documented = re.findall(r"^streamtfidf (?:doctor|dlq).*", MANUAL, re.MULTILINE)

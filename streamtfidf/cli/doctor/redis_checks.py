@@ -21,6 +21,7 @@ from streamtfidf.state.reader import Reader, Snapshot
 from streamtfidf.state.scripts import FOLDER
 from streamtfidf.worker.positions import check_topic
 
+OUTSIDE_SCRIPTS = ("EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "SET")
 UNREACHED = "check --redis-url and --redis-password, and that the user has the permissions in docs/operations.md"
 
 
@@ -45,7 +46,7 @@ def _connected(settings: Settings, reader: Reader, topic_ids: Mapping[str, str])
     else:
         detail = f"{connection.address} refuses INFO, so its version, persistence, eviction and memory are unknown"
         yield Finding("redis", "warn", detail, "grant +info")
-    yield from guarded("permissions", _permissions(connection, keys.meta), "grant +eval and +evalsha")
+    yield from guarded("permissions", _permissions(connection, keys.meta), "grant +eval_ro")
     yield from check_memory(settings, info, documents, held)
     yield from guarded("corpus", _corpus(settings, reader, topic_ids))
 
@@ -79,12 +80,13 @@ def check_server(info: Mapping[str, Any], address: str) -> Iterator[Finding]:
 
 def _permissions(connection: Connection, key: str) -> Iterator[Finding]:
     scripts = "".join(path.read_text() for path in FOLDER.glob("*.lua"))
-    needed = {"SET", *re.findall(r"redis\.p?call\('([A-Z]+)'", scripts)}  # SET takes the lease
+    needed = {*OUTSIDE_SCRIPTS, *re.findall(r"redis\.p?call\('([A-Z]+)'", scripts)}
     with connection.using() as client:
-        refused = client.eval(Path(__file__).with_name("refused.lua").read_text(), 1, key, *sorted(needed))
+        refused = client.eval_ro(Path(__file__).with_name("refused.lua").read_text(), 1, key, *sorted(needed))
     if refused:
         grants = " ".join(f"+{command.decode().lower()}" for command in refused)
-        yield Finding("permissions", "fail", "this user lacks commands that a worker needs", f"grant {grants}")
+        detail = "this user may not run commands that a worker needs"
+        yield Finding("permissions", "fail", detail, f"grant {grants} on ~{key.rpartition(':')[0]}:*")
     else:
         yield Finding("permissions", "ok", "this user may run every command that a worker needs")
 

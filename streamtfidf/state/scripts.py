@@ -25,8 +25,10 @@ def script(name: str) -> tuple[str, str]:
 
 def run_script(connection: Connection, name: str, keys: Keys, *arguments: bytes | str | int) -> Any:
     text, digest = script(name)
+    # Plain EVAL needs the right to write every key that it names, whatever the script does.
+    read_only = text.startswith("#!lua flags=no-writes")
     with connection.using() as client:
         try:
-            return client.evalsha(digest, len(keys), *keys, *arguments)
+            return (client.evalsha_ro if read_only else client.evalsha)(digest, len(keys), *keys, *arguments)
         except NoScriptError:
-            return client.eval(text, len(keys), *keys, *arguments)
+            return (client.eval_ro if read_only else client.eval)(text, len(keys), *keys, *arguments)

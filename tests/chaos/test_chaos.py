@@ -1,0 +1,47 @@
+import copy
+
+import pytest
+
+from streamtfidf.settings import Settings
+from tests.chaos.checker import check
+from tests.chaos.faults import FAULTS
+from tests.chaos.run import run_chaos
+from tests.chaos.stream import make_stream
+from tests.reference import Reference
+
+
+def test_each_kind_of_fault_once(tmp_path):
+    run_chaos(tmp_path, documents=10_000, faults=len(FAULTS), seed=0)
+
+
+@pytest.fixture(scope="module")
+def faultless():
+    records, reference = make_stream(150, seed=0), Reference(Settings())
+    events = [event | {"seq": reference.seq} for record in records for event in reference.take(record)]
+    outcome = records, events, dict(reference.df), len(reference.live)
+    check(*outcome)
+    return outcome
+
+
+def hide_an_alert(events, df):
+    alert = next(event for event in events if event["type"] == "duplicate")
+    events[events.index(alert) - 1]["duplicate_of"] = None
+    events.remove(alert)
+
+
+BREACHES = {
+    "lack an event": lambda events, df: events.pop(0),
+    "published twice": lambda events, df: events.append(events[5]),
+    "event too many": lambda events, df: events.append(events[0] | {"seq": 9999}),
+    "weights": lambda events, df: events[0]["vector"].update(d0=0.9),
+    "wrong matches": hide_an_alert,
+    "df in Redis": lambda events, df: df.update(w0=df["w0"] + 1),
+}
+
+
+@pytest.mark.parametrize("complaint", BREACHES)
+def test_the_checker_notices(complaint, faultless):
+    records, events, df, documents = copy.deepcopy(faultless)
+    BREACHES[complaint](events, df)
+    with pytest.raises(AssertionError, match=complaint):
+        check(records, events, df, documents)

@@ -1,0 +1,142 @@
+"""Kafka as the `Broker` protocol describes it, in memory."""
+
+from typing import NamedTuple
+
+from streamtfidf.broker.interface import Assignment
+from streamtfidf.errors import Unavailable
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    timestamp: int | None
+    key: bytes | None
+    value: bytes | None
+    headers: list
+
+
+class Cluster:
+    """One input topic and one group. It tells the oracle of everything that a subscriber would see."""
+
+    def __init__(self, random, partitions, transactional, oracle):
+        self.random, self.transactional, self.oracle = random, transactional, oracle
+        self.logs = [[] for _ in range(partitions)]
+        self.committed = {}
+        self.assignments = {}  # by member
+        self.pending = {}  # by member: a transaction whose offsets the group has accepted, and that has not ended
+        self._generation = 0
+
+    def end(self, partition):
+        log = self.logs[partition]
+        return log[-1].offset + 1 if log else 0
+
+    def produce(self, partition, key, value, headers=()):
+        offset = self.end(partition) + self.random.choice((0, 0, 0, 2))
+        self.logs[partition].append(Record(partition, offset, None, key, value, list(headers)))
+
+    def rebalance(self, joining=None, leaving=None):
+        members = [member for member in self.assignments if member is not leaving] + [joining] * bool(joining)
+        owners = [self.random.choice(members) for _ in self.logs] if members else []
+        self._generation += 1
+        self.assignments = {
+            member: Assignment(frozenset(p for p, owner in enumerate(owners) if owner is member), self._generation)
+            for member in members
+        }
+
+    def settle(self, member, commit):
+        if (transaction := self.pending.pop(member, None)) and commit:
+            messages, offsets = transaction
+            self.oracle.published(messages, self.committed, offsets)
+            self.commit(offsets)
+
+    def commit(self, offsets):
+        assert all(offset > self.committed.get(p, 0) for p, offset in offsets.items()), "a commit went backwards"
+        self.committed.update(offsets)
+
+
+class ModelBroker:
+    """Calls `hook` wherever a process could die or freeze, or a request or its reply be lost."""
+
+    def __init__(self, cluster, hook):
+        self.polled = []
+        self._cluster, self._hook = cluster, hook
+        self._assignment = None
+        self._positions = {}
+        self._known = {}  # the committed offsets that this member has been told of
+        self._sound = False
+
+    @property
+    def settled(self):
+        return self._assignment == self._cluster.assignments.get(self, ())
+
+    def restart(self):
+        self._hook("restart")
+        self._cluster.settle(self, self._cluster.random.random() < 0.5)
+        self._positions, self._sound = {}, True
+
+    def poll(self, wait, limit):
+        self._hook("poll")
+        cluster, random = self._cluster, self._cluster.random
+        # An evicted member goes on reading until a heartbeat tells it.
+        if not self.settled and (not self._assignment or random.random() < 0.7):
+            if self not in cluster.assignments:
+                cluster.rebalance(joining=self)
+            self._assignment, self._positions = cluster.assignments[self], {}
+            return self._assignment, []
+        self.polled = []
+        for partition in random.sample(sorted(self._positions), len(self._positions)):
+            ahead = [record for record in cluster.logs[partition] if record.offset >= self._positions[partition]]
+            if taken := ahead[: min(random.randint(1, limit), limit - len(self.polled))]:
+                self.polled += taken
+                self._positions[partition] = taken[-1].offset + 1
+        self._hook("polled")
+        return self._assignment, self.polled
+
+    def committed(self, partitions):
+        self._hook("committed")
+        cluster = self._cluster
+        for member, (_, offsets) in list(cluster.pending.items()):
+            if offsets.keys() & partitions:  # the answer waits until that transaction ends or times out
+                cluster.settle(member, cluster.random.random() < 0.5)
+        self._known = {p: offset for p, offset in cluster.committed.items() if p in partitions}
+        return dict(self._known)
+
+    def bounds(self, partitions):
+        self._hook("bounds")
+        return {partition: (0, self._cluster.end(partition)) for partition in partitions}
+
+    def seek(self, offsets):
+        self._positions.update(offsets)
+
+    def publish(self, messages, offsets, assignment):
+        assert self._sound, "`restart` must follow a failed publish"
+        assert offsets and offsets.keys() <= assignment.partitions
+        cluster, self._sound = self._cluster, False
+        self._hook("publish")
+        if messages and not cluster.transactional:
+            cluster.oracle.published(messages, self._known, offsets)
+            self._hook("delivered")
+        if cluster.assignments.get(self) != assignment:
+            raise Unavailable("the group has rebalanced")
+        if cluster.transactional:
+            cluster.pending[self] = messages, dict(offsets)
+            self._hook("offsets sent")
+            if self not in cluster.pending:
+                raise Unavailable("the transaction timed out")
+            cluster.settle(self, commit=True)
+        else:
+            if not messages:
+                cluster.oracle.published([], cluster.committed, offsets)
+            cluster.commit(offsets)
+        self._hook("published")
+        self._known.update(offsets)
+        self._sound = True
+
+    def input_id(self):
+        return "model"
+
+    def size_limit(self, topic):
+        return 1 << 20
+
+    def lag(self):
+        return {}

@@ -1,0 +1,77 @@
+"""Feeds the reference with records in the order that Redis accepted them, and judges all that is published."""
+
+import copy
+import json
+from contextlib import suppress
+
+from tests.reference import Reference, assert_same_events
+
+
+class Oracle:
+    def __init__(self, settings):
+        self.settings = settings
+        self.reference, self.counted = Reference(settings), {}  # these two follow Redis through its losses
+        self.lost_data = False
+        self.repeats = 0
+        self._batches = []  # the seqs of every entry ever accepted, and what each of its records must lead to
+        self._sent = {}
+
+    def snapshot(self):
+        reference = copy.copy(self.reference)
+        reference.live, reference.df = dict(reference.live), reference.df.copy()
+        return reference, dict(self.counted)
+
+    def restore(self, snapshot=None):
+        self.reference, self.counted = snapshot or (Reference(self.settings), {})
+        self.reference, self.counted = self.snapshot()
+        self.lost_data = True
+
+    def appended(self, logs, records, seqs, now):
+        outcomes = {}
+        for record in records:
+            due = (each for each in logs[record.partition] if each.offset >= self.counted.get(record.partition, 0))
+            assert record == next(due, None), "a record was skipped or counted twice"
+            self.counted[record.partition] = record.offset + 1
+            document = _decoded(record)
+            outcomes[record.partition, record.offset] = self.reference.take(document, now) if document else record
+        self._batches.append((seqs, outcomes))
+
+    def published(self, messages, starts, ends):
+        """The messages must be those of one entry's records, from each partition's start to its end."""
+        events = [json.loads(value) for topic, _, value, _ in messages if topic == self.settings.output_topic]
+        letters = [message for message in messages if message[0] == self.settings.dlq_topic]
+        # After a loss, the same records can stand in several entries.
+        candidates = [batch for batch in self._batches if all((p, end - 1) in batch[1] for p, end in ends.items())]
+        assert candidates, "offsets were committed past records that were never counted"
+        for batch in candidates[:-1]:
+            with suppress(AssertionError):
+                self._compare(batch, events, letters, starts, ends)
+                break
+        else:
+            self._compare(candidates[-1], events, letters, starts, ends)
+        for event in events if not self.lost_data else ():
+            if earlier := self._sent.get((event["seq"], event["type"])):
+                assert self.settings.delivery == "at-least-once", "a seq was published twice"
+                assert event == earlier, "a repeat differs"
+                self.repeats += 1
+            self._sent[event["seq"], event["type"]] = event
+
+    def _compare(self, batch, events, letters, starts, ends):
+        seqs, outcomes = batch
+        due = [outcome for (p, offset), outcome in outcomes.items() if starts.get(p, 0) <= offset < ends.get(p, 0)]
+        for p in ends:
+            first = min(offset for partition, offset in outcomes if partition == p)
+            passed = [o for _, other in self._batches for q, o in other if q == p and starts.get(p, 0) <= o < first]
+            assert not passed, "offsets were committed past records whose events were never published"
+        assert_same_events(events, [event for outcome in due if isinstance(outcome, list) for event in outcome])
+        changes = [event["seq"] for event in events if event["type"] != "duplicate"]
+        assert changes == sorted(set(changes)) and all(seq in seqs for seq in changes), "wrong seqs"
+        refused = [(each.key, each.value, each.headers) for each in due if not isinstance(each, list)]
+        assert sorted((key, value, headers[:1]) for _, key, value, headers in letters) == sorted(refused)
+
+
+def _decoded(record):
+    if record.value is None:
+        return {"id": record.key.decode(), "deleted": True}
+    with suppress(ValueError):
+        return json.loads(record.value)

@@ -1,0 +1,77 @@
+"""Redis as people run it."""
+
+from functools import partial
+
+import pytest
+
+from streamtfidf.state.layout import keys_of
+from tests.servers import RedisCluster, RedisSentinel, RedisServer
+from tests.worker.driving import counts, doc, outline, send, stored
+
+SERVERS = {
+    "Redis 8": partial(RedisServer, "redis8"),
+    "Valkey": partial(RedisServer, "valkey"),
+    "Cluster": RedisCluster,
+    "TLS": partial(RedisServer, tls=True),
+}
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_counting_compaction_and_replay_work_on(kind, kafka_settings, start, caplog):
+    with SERVERS[kind]() as server:
+        settings = kafka_settings(redis_url=server.url, partitions=1, compaction_period="0.2s")
+        send(settings, doc("a", "levee breached"), doc("a", "levee holds"))
+        start(settings).drained().until(lambda: b"breached" not in stored(settings)).stop()
+        send(settings, doc("b", "levee holds"))
+        start(settings).drained().stop()
+        assert counts(settings) == (2, {"levee": 2, "holds": 2})
+    assert outline(settings) == ["vector a", "vector a", "vector b", "duplicate b"]
+    assert "streamtfidf_idf" not in caplog.text and "evicts" not in caplog.text
+
+
+def test_a_sentinel_failover_is_followed(kafka_settings, start):
+    with RedisSentinel() as servers:
+        settings = kafka_settings(redis_url=servers.url, partitions=1)
+        send(settings, doc("a", "levee holds"))
+        worker = start(settings).drained()
+        with servers.master.client() as client:  # what a failover loses is another test's subject
+            worker.until(lambda: client.set("replicated", "") and client.wait(1, 100))
+        servers.master.kill()
+        send(settings, doc("b", "levee holds"))
+        worker.drained().stop()
+        promoted = kafka_settings(redis_url=servers.master.url)
+        assert counts(promoted) == (2, {"levee": 2, "holds": 2})
+    assert outline(settings) == ["vector a", "vector b", "duplicate b"]
+
+
+def test_a_full_redis_is_waited_for_with_nothing_half_written(kafka_settings, start, caplog):
+    with RedisServer() as server, server.client() as client:
+        settings = kafka_settings(redis_url=server.url, partitions=1)
+        send(settings, doc("a", "disk full"))
+        worker, keys = start(settings).drained(), keys_of(settings.corpus)
+        worker.until(lambda: not client.exists(keys.outbox))
+
+        def state():
+            offsets = client.hmget(keys.meta, "token", "counted:0")
+            return offsets, counts(settings), [client.dump(key) for key in (keys.journal, keys.entries, keys.outbox)]
+
+        before = state()
+        client.config_set("maxmemory", 1)
+        send(settings, doc("a", "disk fixed"), doc("b", "disk fixed"))
+        worker.until(lambda: worker.metric("outages_total") >= 3)
+        assert "is out of memory" in caplog.text and state() == before
+        client.config_set("maxmemory", 0)
+        worker.drained().stop()
+        assert counts(settings) == (2, {"disk": 2, "fixed": 2})
+    assert outline(settings) == ["vector a", "vector a", "vector b", "duplicate b"]
+
+
+def test_a_lower_window_frees_a_full_redis(kafka_settings, start):
+    with RedisServer() as server, server.client() as client:
+        settings = kafka_settings(redis_url=server.url)
+        send(settings, *(doc(f"d{n}", " ".join(f"w{n}x{i}" for i in range(100))) for n in range(500)))
+        start(settings).drained().stop()
+        client.config_set("maxmemory", client.info("memory")["used_memory"] - (1 << 20))
+        send(settings, doc("next", "room again"))
+        start(kafka_settings(redis_url=server.url, window=10, compaction_period="0.2s")).drained().stop()
+        assert counts(settings)[0] == 10 and "room" in counts(settings)[1]

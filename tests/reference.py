@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
 import pytest
@@ -39,7 +39,7 @@ class Reference:
 
     def __init__(self, settings):
         self.settings = settings
-        self.live = {}  # least recently changed first
+        self.live = OrderedDict()  # least recently changed first
         self.df = Counter()
         self.seq = 0
 
@@ -70,8 +70,8 @@ class Reference:
         return found
 
     def expire(self, now):
-        for document in list(self.live.values()):
-            if self.settings.max_age and document.ingested <= now - self.settings.max_age:
+        for document in list(self.live.values()) if self.settings.max_age else ():
+            if document.ingested <= now - self.settings.max_age:
                 self._remove(document.id)
 
     def take(self, record, now=0):
@@ -92,7 +92,10 @@ class Reference:
         return self._events(new)
 
     def _remove(self, id):
-        self.df -= Counter(self.live.pop(id).counts.keys())
+        for term in self.live.pop(id).counts:
+            self.df[term] -= 1
+            if not self.df[term]:
+                del self.df[term]
 
     def _may_match(self, new, other):
         within = self.settings.match_within

@@ -132,11 +132,10 @@ def _choose_terms(search: Search, index: Index, store: Store, query: Query) -> i
 def _walk(search: Search, items: Array, cursors: Array, start: int, end: int) -> int:
     """Lists the slots from `start` to `end`, which are in one block, that share enough. Returns their number."""
     state, shared, candidates = search.state, search.shared, search.candidates
-    if state.floor + 2 * state.total >= 1 << 32:
-        state.floor = 0
+    if not state.total < state.floor < (1 << 32) - state.total:
+        state.floor = state.total
         for i in range(len(shared)):
             shared[i] = 0
-    state.floor += state.total
     block, floor, goal = start >> BLOCK_BITS, np.uint32(state.floor), np.uint32(state.floor + state.need)
     low, high, count = start & (BLOCK - 1), end - (block << BLOCK_BITS), 0
     for cursor in cursors:
@@ -153,6 +152,7 @@ def _walk(search: Search, items: Array, cursors: Array, start: int, end: int) ->
                 count += 1
             at += np.uint64(1)
         cursor.at = at
+    state.floor += state.total
     return count
 
 

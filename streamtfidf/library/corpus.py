@@ -1,5 +1,6 @@
 """A corpus in memory, with no servers."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
@@ -15,9 +16,10 @@ from streamtfidf.library.results import Answered, Result, Results
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, DELETED, Batch, refusal
+from streamtfidf.text.batch import ADDED, DELETED, ID, Batch, refusal
 
 BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 2_000_000
+log = logging.getLogger(__name__)
 
 
 class Corpus(Questions):
@@ -52,7 +54,13 @@ class Corpus(Questions):
         """
         with self.lock:
             batches = list(self._batches(documents))
-            return Results([self._engine.process(batch, _now()) for batch in batches])
+            answers = [self._engine.process(batch, _now()) for batch in batches]
+        for batch in batches:  # only the corpus can tell whether an update that leaves out its text is harmless
+            for row in np.flatnonzero(batch.rows["fault"]).tolist():
+                log.warning(
+                    "id %r is left as it was: %s", batch.label(row, ID).decode(), refusal(batch.rows["fault"][row])
+                )
+        return Results(answers)
 
     def remove(self, id: Id) -> bool:
         """Says whether the id was live."""

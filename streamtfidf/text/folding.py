@@ -106,7 +106,7 @@ def _normalise(characters: Characters, data: Array, at: int, end: int, points: A
             seen |= characters.traits[part]
             order, place = _combining_class(characters, part), length
             marks = marks + 1 if order else 0
-            if marks > MAX_MARKS or (part == DOT_ABOVE and length and points[length - 1] == 105):
+            if marks > MAX_MARKS or (order and part == DOT_ABOVE and length and points[length - 1] == 105):
                 continue  # the second case makes the Turkish capital I with a dot fold to a plain i
             while order and place and _combining_class(characters, points[place - 1]) > order:
                 points[place] = points[place - 1]

@@ -179,7 +179,8 @@ class Member:
             except errors.KafkaTimeoutError:
                 self._network.expect_life(0.5)
                 if time.monotonic() > deadline:
-                    raise errors.KafkaTimeoutError("a transaction on them is still open") from None
+                    advice = "if that goes on, see `kafka-transactions.sh find-hanging`"
+                    raise errors.KafkaTimeoutError(f"a transaction on them is still open; {advice}") from None
 
     def _measure_lag(self) -> None:
         if time.monotonic() - self._lag_time > LAG_PERIOD_SECONDS:

@@ -75,8 +75,8 @@ class Deployment(ExitStack):
         assert worker.terminate() == 0, worker.output[-3000:]
 
     def restart_kafka(self):
-        self._random.choice((self.kafka.stop, self.kafka.kill))()
-        self.kafka.start()
+        """By SIGTERM. After SIGKILL, a lone Kafka 4.3 node can break its own transactions: see docs/guarantees.md."""
+        self.kafka.restart()
 
     def restart_redis(self):
         self.redis.kill()

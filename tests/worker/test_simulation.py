@@ -85,7 +85,7 @@ GUARDS = {
         "committed.get(item.partition, 0)",
         "0",
         "forgetful",
-        "",
+        "published twice",
     ),
     "the condition in step 6": (
         "clear.lua",

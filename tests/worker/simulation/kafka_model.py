@@ -46,7 +46,7 @@ class Cluster:
     def settle(self, member, commit):
         if (transaction := self.pending.pop(member, None)) and commit:
             messages, offsets = transaction
-            self.oracle.published(messages, self.committed, offsets)
+            self.oracle.published(messages, self.committed, offsets, self.committed)
             self.commit(offsets)
 
     def commit(self, offsets):
@@ -114,7 +114,7 @@ class ModelBroker:
         cluster, self._sound = self._cluster, False
         self._hook("publish")
         if messages and not cluster.transactional:
-            cluster.oracle.published(messages, self._known, offsets)
+            cluster.oracle.published(messages, self._known, offsets, cluster.committed)
             self._hook("delivered")
         if cluster.assignments.get(self) != assignment:
             raise Unavailable("the group has rebalanced")
@@ -126,7 +126,7 @@ class ModelBroker:
             cluster.settle(self, commit=True)
         else:
             if not messages:
-                cluster.oracle.published([], cluster.committed, offsets)
+                cluster.oracle.published([], cluster.committed, offsets, cluster.committed)
             cluster.commit(offsets)
         self._hook("published")
         self._known.update(offsets)

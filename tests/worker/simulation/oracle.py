@@ -36,8 +36,11 @@ class Oracle:
             outcomes[record.partition, record.offset] = self.reference.take(document, now) if document else record
         self._batches.append((seqs, outcomes))
 
-    def published(self, messages, starts, ends):
-        """The messages must be those of one entry's records, from each partition's start to its end."""
+    def published(self, messages, starts, ends, committed):
+        """The messages must be those of one entry's records, from each partition's start to its end.
+
+        The starts are the committed offsets, except that an evicted at-least-once worker may go by older ones.
+        """
         events = [json.loads(value) for topic, _, value, _ in messages if topic == self.settings.output_topic]
         letters = [message for message in messages if message[0] == self.settings.dlq_topic]
         # After a loss, the same records can stand in several entries.
@@ -45,10 +48,10 @@ class Oracle:
         assert candidates, "offsets were committed past records that were never counted"
         for batch in candidates[:-1]:
             with suppress(AssertionError):
-                self._compare(batch, events, letters, starts, ends)
+                self._compare(batch, events, letters, starts, ends, committed)
                 break
         else:
-            self._compare(candidates[-1], events, letters, starts, ends)
+            self._compare(candidates[-1], events, letters, starts, ends, committed)
         for event in events if not self.lost_data else ():
             if earlier := self._sent.get((event["seq"], event["type"])):
                 assert self.settings.delivery == "at-least-once", "a seq was published twice"
@@ -56,14 +59,17 @@ class Oracle:
                 self.repeats += 1
             self._sent[event["seq"], event["type"]] = event
 
-    def _compare(self, batch, events, letters, starts, ends):
+    def _compare(self, batch, events, letters, starts, ends, committed):
         seqs, outcomes = batch
         due = [outcome for (p, offset), outcome in outcomes.items() if starts.get(p, 0) <= offset < ends.get(p, 0)]
         for p in ends:
             first = min(offset for partition, offset in outcomes if partition == p)
-            passed = [o for _, other in self._batches for q, o in other if q == p and starts.get(p, 0) <= o < first]
+            passed = [o for _, other in self._batches for q, o in other if q == p and committed.get(p, 0) <= o < first]
             assert not passed, "offsets were committed past records whose events were never published"
-        assert_same_events(events, [event for outcome in due if isinstance(outcome, list) for event in outcome])
+        expected = [event for outcome in due if isinstance(outcome, list) for event in outcome]
+        assert len(events) >= len(expected), "some events were never published"
+        assert len(events) <= len(expected), "some events were published twice"
+        assert_same_events(events, expected)
         changes = [event["seq"] for event in events if event["type"] != "duplicate"]
         assert changes == sorted(set(changes)) and all(seq in seqs for seq in changes), "wrong seqs"
         refused = [(each.key, each.value, each.headers) for each in due if not isinstance(each, list)]

@@ -75,8 +75,9 @@ class Deployment(ExitStack):
         assert worker.terminate() == 0, worker.output[-3000:]
 
     def restart_kafka(self):
-        """By SIGTERM. After SIGKILL, a lone Kafka 4.3 node can break its own transactions: see docs/guarantees.md."""
-        self.kafka.restart()
+        """With transactions open, but none ending: Kafka 4.3 can lose their markers, as docs/guarantees.md says."""
+        with self._kafka_proxy.down():
+            self.kafka.restart()
 
     def restart_redis(self):
         self.redis.kill()

@@ -11,7 +11,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -71,7 +71,23 @@ def _cached(function: F, **options: bool) -> F:
             compiled.enable_caching()
         finally:
             numba.config.CACHE_DIR = before
-    return cast(F, compiled)
+    entry = None
+
+    # Working out the arguments' types takes numba longer than a small batch takes us. Every kernel is only ever called
+    # with the same types, so that is done once. With NUMBA_BOUNDSCHECK=1, as in CI, it is done always and checked.
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is not None:
+            return entry(*arguments)
+        result = compiled(*arguments)
+        if len(compiled.overloads) > 1:
+            raise TypeError(f"{function.__name__} was called with new types: {compiled.signatures}")
+        if not numba.config.BOUNDSCHECK:
+            entry = next(iter(compiled.overloads.values())).entry_point
+        return result
+
+    return cast(F, call)
 
 
 @cache

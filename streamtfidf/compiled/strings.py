@@ -34,13 +34,28 @@ class Table(NamedTuple):
 
 
 def pack(items: Sequence[bytes]) -> Strings:
-    offsets = np.fromiter(accumulate(map(len, items), initial=0), np.int64, len(items) + 1)
+    offsets = np.array([0, *accumulate(map(len, items))], np.int64)
     return Strings(np.frombuffer(bytearray().join([*items, PAD]), np.uint8), offsets)
 
 
 def unpack(strings: Strings) -> list[bytes]:
     data = strings.data[: strings.offsets[-1]].tobytes()
     return [data[start:end] for start, end in pairwise(strings.offsets.tolist())]
+
+
+def decoded_terms(strings: Strings) -> list[str]:
+    """For strings without a newline."""
+    lines = np.empty(len(strings.data) + len(strings.offsets), np.uint8)
+    return str(lines[: _as_lines(strings, lines)].data, "utf-8").split("\n")[:-1]
+
+
+@kernel
+def _as_lines(strings: Strings, out: Array) -> int:
+    at = 0
+    for i in range(len(strings.offsets) - 1):
+        at = copy_bytes(out, at, strings.data, strings.offsets[i], strings.offsets[i + 1]) + 1
+        out[at - 1] = 10
+    return at
 
 
 def string_at(strings: Strings | Table, number: int) -> bytes:
@@ -75,25 +90,25 @@ def table_of(strings: Strings) -> Table:
 
 
 def clear(table: Table) -> None:
-    table.state["size"] = 0
-    table.state["epoch"] = table.state["epoch"] % (2**31 - 1) + 1
-    if table.state["epoch"] == 1:
+    table.state.size = 0
+    table.state.epoch = table.state.epoch % (2**31 - 1) + 1
+    if table.state.epoch == 1:
         table.slots[:] = 0
 
 
 def contents(table: Table) -> Strings:
-    """A view of the table's strings."""
-    offsets = table.offsets[: table.state["size"] + 1]
-    return Strings(table.data[: offsets[-1] + PADDING], offsets)
+    """A copy of the table's strings."""
+    offsets = table.offsets[: table.state.size + 1].copy()
+    return Strings(table.data[: offsets.item(-1) + PADDING].copy(), offsets)
 
 
 def with_room(table: Table, count: int, size: int) -> Table:
     """The table, or a larger copy, with room for `count` more strings of `size` bytes in all."""
-    held = int(table.state["size"])
+    held = table.state.size
     used = int(table.offsets[held])
     if held + count >= len(table.offsets):
         larger = new_table(held + count, used + size)
-        _intern_each(larger, contents(table), np.empty(held, np.int32))
+        intern_each(larger, contents(table), np.empty(held, np.int32))
         return larger
     if used + size + PADDING > len(table.data):
         return table._replace(data=grown(table.data, used, used + size + PADDING))
@@ -104,7 +119,7 @@ def intern_all(table: Table, strings: Strings) -> tuple[Table, Array]:
     """The table, grown if need be, and the number of each string."""
     numbers = np.empty(len(strings.offsets) - 1, np.int32)
     table = with_room(table, len(numbers), int(strings.offsets[-1]))
-    _intern_each(table, strings, numbers)
+    intern_each(table, strings, numbers)
     return table, numbers
 
 
@@ -115,7 +130,8 @@ def find_all(table: Table, strings: Strings) -> Array:
 
 
 @kernel
-def _intern_each(table: Table, strings: Strings, numbers: Array) -> None:
+def intern_each(table: Table, strings: Strings, numbers: Array) -> None:
+    """The table must have room."""
     for i in range(len(numbers)):
         numbers[i] = intern(table, strings.data, strings.offsets[i], strings.offsets[i + 1])
 

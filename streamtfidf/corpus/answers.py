@@ -21,7 +21,7 @@ from streamtfidf.corpus.store import Store, apply_row, entries_of, term_of
 from streamtfidf.text.batch import ADDED, NO_TIME, Batch
 
 TOP_TERMS = 5
-INDEX_FULL, TEXT_FULL = 1, 2
+INDEX_FULL, TEXT_FULL, UNRELATED = 1, 2, 3
 ANSWER = layout(
     documents="i8",  # N
     match_count="i8",
@@ -32,7 +32,7 @@ ANSWER = layout(
     related="i8",
     end="i8",
 )
-PROGRESS = layout(row="i8", text="i8", max_matches="i8", within="i8")
+PROGRESS = layout(row="i8", text="i8", max_matches="i8", within="i8", relates="?")
 
 
 class Answers(NamedTuple):
@@ -54,7 +54,7 @@ class Workspace(NamedTuple):
 
 @kernel
 def answer_rows(store: Store, index: Index, search: Search, work: Workspace, numbers: Array, answers: Answers) -> int:
-    """Applies and answers rows from `progress.row` on. Returns 0, or what is full; it can then be called again."""
+    """Applies and answers rows from `progress.row` on. Returns 0, or what must be seen to before the next call."""
     batch, progress, query = answers.batch, work.progress, work.query
     for i in range(progress.row, len(batch.rows)):
         row, answer, progress.row = batch.rows[i], answers.rows[i], i
@@ -72,19 +72,23 @@ def answer_rows(store: Store, index: Index, search: Search, work: Workspace, num
         if end < 0:
             return TEXT_FULL
         answer.related = answer.end = progress.text = end
+        if progress.relates:
+            return UNRELATED
     return 0
 
 
 @kernel
 def relate_row(store: Store, ranking: Ranking, work: Workspace, numbers: Array, answers: Answers, k: int) -> int:
-    """Adds `related` to the one row of `answers`, which is the newest document. Returns 0 or `TEXT_FULL`."""
-    _open_newest(store, work, numbers, answers, 0)
+    """Adds `related` to the row just answered, and moves past it. Returns 0 or `TEXT_FULL`."""
+    i = work.progress.row
+    _open_newest(store, work, numbers, answers, i)
     hits = work.hits[: find_best(ranking, store, work.query, work.hits[:k])]
-    end = put_hits(store, work, hits, answers.batch.rows[0].term_bytes, answers.text, work.progress.text)
+    end = put_hits(store, work, hits, answers.batch.rows[i].term_bytes, answers.text, work.progress.text)
     close_query(store, work.query)
     if end < 0:
         return TEXT_FULL
-    answers.rows[0].end = work.progress.text = end
+    answers.rows[i].end = work.progress.text = end
+    work.progress.row = i + 1
     return 0
 
 

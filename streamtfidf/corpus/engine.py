@@ -1,17 +1,18 @@
 """The corpus and its indexes behind one door. `scan`, the worker, the library and HTTP all go through here."""
 
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, fields, grown
-from streamtfidf.compiled.strings import Strings, intern_all, take
+from streamtfidf.compiled.arrays import PADDING, Array, fields, grown
+from streamtfidf.compiled.strings import Strings, intern_each, take
 from streamtfidf.corpus import index, ranking
 from streamtfidf.corpus.answers import (
     ANSWER,
     INDEX_FULL,
     PROGRESS,
+    TEXT_FULL,
     TOP_TERMS,
     Answers,
     Workspace,
@@ -49,25 +50,27 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = new_store(WEIGHTINGS[settings.weighting])
-        progress = fields(PROGRESS, max_matches=settings.max_matches, within=np.ceil(settings.match_within * 1000))
+        within = math.ceil(settings.match_within * 1000)
+        progress = fields(PROGRESS, max_matches=settings.max_matches, within=within, relates=settings.related > 0)
         scratch = np.zeros(MAX_K + 1, HIT), np.empty(MAX_DISTINCT_TERMS), np.empty(TOP_TERMS, int)
         self.work = Workspace(progress, new_query(), *scratch)
         self._index = index.new_index()
         self._ranking: ranking.Ranking | None = None
         self._search = new_search(settings.threshold)
         self._deltas = np.zeros(0, np.int32)
+        self._text = np.zeros(1 << 16, np.uint8)
 
     @property
     def seq(self) -> int:
-        return int(self.store.state["seq"])
+        return int(self.store.state.seq)
 
     @property
     def documents(self) -> int:
-        return int(self.store.state["live"])
+        return int(self.store.state.live)
 
     @property
     def terms(self) -> int:
-        return int(self.store.state["terms"])
+        return int(self.store.state.terms)
 
     def process(self, batch: Batch, now: int) -> Answers:
         """Expires, plans and answers at once, for a corpus that has no journal."""
@@ -102,7 +105,7 @@ class Engine:
 
     def advance(self, seq: int) -> None:
         """Passes numbers that no change took."""
-        self.store.state["seq"] = max(seq, self.seq)
+        self.store.state.seq = max(seq, self.seq)
 
     def prepare(self) -> None:
         """Brings the indexes that `answer` uses up to date, so that the next call is quick."""
@@ -115,7 +118,7 @@ class Engine:
         return self._ranking
 
     def live_seqs(self) -> Array:
-        documents = self.store.documents[: self.store.state["slots"]]
+        documents = self.store.documents[: self.store.state.slots]
         return np.asarray(documents["seq"][documents["live"]])
 
     def _numbers(self, batch: Batch) -> Array:
@@ -124,7 +127,9 @@ class Engine:
             self._index, self._ranking = index.emptied(self._index), None
             self.store = reclaimed(self.store)
         self.store = with_room_for(self.store, batch)
-        return intern_all(self.store.vocabulary, batch.terms)[1]
+        numbers = np.empty(len(batch.terms.offsets) - 1, np.int32)
+        intern_each(self.store.vocabulary, batch.terms, numbers)
+        return numbers
 
     def _plan(self, batch: Batch, now: int) -> Array:
         numbers = self._numbers(batch)
@@ -152,29 +157,21 @@ class Engine:
         )
 
     def _answer(self, batch: Batch, numbers: Array) -> Answers:
-        rows, progress = np.zeros(len(batch.rows), ANSWER), self.work.progress
-        text = np.empty(1024 * len(rows) + 16384, np.uint8)
-        weights = np.empty(len(batch.postings))
+        rows, weights = np.zeros(len(batch.rows), ANSWER), np.empty(len(batch.postings))
         self._index = index.fitted(self._index, self.store)
-        progress["text"] = 0
-        for part in self._parts(batch):
-            progress["row"] = 0
-            answers = Answers(batch.with_rows(batch.rows[part]), rows[part], weights, text)
-            while full := answer_rows(self.store, self._index, self._search, self.work, numbers, answers):
-                if full == INDEX_FULL:
-                    self._index = self._index._replace(arena=enlarged(self._index.arena))
-                else:
+        work, related = self.work, self.settings.related
+        work.progress.row = work.progress.text = 0
+        answers = Answers(batch, rows, weights, self._text)
+        while pause := answer_rows(self.store, self._index, self._search, work, numbers, answers):
+            if pause == INDEX_FULL:
+                self._index = self._index._replace(arena=enlarged(self._index.arena))
+            elif pause == TEXT_FULL:
+                answers = self._with_more_text(answers)
+            else:  # ranking is a kernel of its own, so that only those who use it wait for it to compile
+                while relate_row(self.store, self.ranking(), work, numbers, answers, related):
                     answers = self._with_more_text(answers)
-            if self.settings.related and batch.rows["effect"][part.start] == ADDED:
-                while relate_row(self.store, self.ranking(), self.work, numbers, answers, self.settings.related):
-                    answers = self._with_more_text(answers)
-            text = answers.text
-        return Answers(batch, rows, weights, text[: progress["text"] + 16])
-
-    def _parts(self, batch: Batch) -> Iterator[slice]:
-        """Ranking is a kernel of its own, compiled only for those who use it, so it needs a call for each row."""
-        size = 1 if self.settings.related else len(batch.rows) or 1
-        return (slice(start, start + size) for start in range(0, len(batch.rows), size))
+        return Answers(batch, rows, weights, self._text[: work.progress.text + PADDING].copy())
 
     def _with_more_text(self, answers: Answers) -> Answers:
-        return answers._replace(text=grown(answers.text, self.work.progress["text"], len(answers.text) + 1))
+        self._text = grown(self._text, self.work.progress.text, len(self._text) + 1)
+        return answers._replace(text=self._text)

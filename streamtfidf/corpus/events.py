@@ -71,9 +71,9 @@ class Encoder:
         vectors = Vectors(
             self._style, batch.postings["term"].astype(np.int64), answers.weights, np.empty(TOP_TERMS, int)
         )
-        if self._style["max_terms"] or self._style["form"] == HASHED:
+        if self._style.max_terms or self._style.form == HASHED:
             vectors = vectors._replace(weights=answers.weights.copy())
-            hashed = unpack(batch.terms) if self._style["form"] == HASHED else []
+            hashed = unpack(batch.terms) if self._style.form == HASHED else []
             _select(batch, np.fromiter(map(hashed_index, hashed), np.int32), vectors)
         copied = pack(kept or [b""] * len(batch.rows))
         labels = batch.labels.offsets[-1]
@@ -85,7 +85,7 @@ class Encoder:
 
     def too_large(self, batch: Batch, kept: Sequence[bytes], limit: int) -> Array:
         """The rows whose vector event might take more than `limit` bytes with its key, before matches are added."""
-        rows, most_terms = batch.rows, int(self._style["max_terms"]) or None
+        rows, most_terms = batch.rows, int(self._style.max_terms) or None
         labels = np.diff(batch.labels.offsets[::LABELS]) + np.fromiter(map(len, kept), int, len(kept))
         rough = 2 * rows["term_bytes"] + (WEIGHT_BYTES + 11) * (rows["end"] - rows["start"]) + 8 * labels + FIXED_BYTES
         found = []
@@ -94,7 +94,7 @@ class Encoder:
             listed = lengths[:most_terms]
             vector = (sum(listed) + (WEIGHT_BYTES + 4) * len(listed), (WEIGHT_BYTES + 11) * len(listed), 0)
             named = len(msgspec.json.encode([batch.label(i, which).decode() for which in (ID, ID, SCOPE)]))
-            if vector[self._style["form"]] + sum(lengths[:TOP_TERMS]) + named + len(kept[i]) + FIXED_BYTES > limit:
+            if vector[self._style.form] + sum(lengths[:TOP_TERMS]) + named + len(kept[i]) + FIXED_BYTES > limit:
                 found.append(i)
         return np.array(found, int)
 

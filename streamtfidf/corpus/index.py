@@ -24,6 +24,7 @@ END = 0xFFFF
 CHUNK_BITS = 8
 FAMILY_SIZE = 4096  # bounded, so that families age and time can rule whole ones out
 RECENT_BITS = 15
+SIGNATURE_BYTES = 32
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 STATE = layout(slots="i8")
@@ -47,12 +48,21 @@ class Index(NamedTuple):
     lists: Array  # by term
     arena: Arena
     kin: Array  # by slot
+    signatures: Array  # by slot, a bit for each term that it or its family has
+    families: Array  # room for a search to list heads
     chunks: Array
     recent: Array  # a lossy table of likely heads
 
 
 def new_index() -> Index:
-    empty = np.zeros(0, POSTINGS), new_arena(np.uint16), np.zeros(0, KIN), np.zeros(0, CHUNK)
+    empty = (
+        np.zeros(0, POSTINGS),
+        new_arena(np.uint16),
+        np.zeros(0, KIN),
+        np.zeros(0, np.uint8),
+        np.zeros(0, np.int32),
+        np.zeros(0, CHUNK),
+    )
     return Index(fields(STATE), *empty, np.zeros(1 << RECENT_BITS, RECENT))
 
 
@@ -66,10 +76,13 @@ def fitted(index: Index, store: Store) -> Index:
     """With room for all that the store has room for, except in the arena."""
     if len(index.lists) >= len(store.terms) and len(index.kin) >= len(store.documents):
         return index
-    lists = grown(index.lists, min(len(index.lists), store.vocabulary.state["size"]), len(store.terms))
-    kin = grown(index.kin, int(index.state["slots"]), len(store.documents))
+    lists = grown(index.lists, min(len(index.lists), store.vocabulary.state.size), len(store.terms))
+    kin = grown(index.kin, index.state.slots, len(store.documents))
     chunks = grown(index.chunks, len(index.chunks), (len(kin) >> CHUNK_BITS) + 1)
-    return index._replace(lists=lists, kin=kin, chunks=chunks)
+    signatures = grown(index.signatures, SIGNATURE_BYTES * index.state.slots, SIGNATURE_BYTES * len(kin))
+    return index._replace(
+        lists=lists, kin=kin, signatures=signatures, families=np.empty(len(kin), np.int32), chunks=chunks
+    )
 
 
 def caught_up(index: Index, store: Store) -> Index:
@@ -124,10 +137,20 @@ def _insert(index: Index, store: Store, slot: int) -> bool:
         for entry in entries:
             _append(index.arena.items, lists[term_of(entry)], slot)
 
+    signature = index.signatures[SIGNATURE_BYTES * index.kin[slot].head :]
+    for entry in entries:
+        byte, bit = signature_bit(term_of(entry))
+        signature[byte] |= 1 << bit
     chunk = index.chunks[index.kin[slot].head >> CHUNK_BITS]
     chunk.earliest = min(chunk.earliest, document.time)
     chunk.latest = max(chunk.latest, -(NO_TIME + 1) if document.time == NO_TIME else document.time)
     return True
+
+
+@inlined
+def signature_bit(term: int) -> tuple[int, int]:
+    """Terms are numbered as they arrive, so the commonest get bits of their own."""
+    return term >> 3 & (SIGNATURE_BYTES - 1), term & 7
 
 
 @inlined

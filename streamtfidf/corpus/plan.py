@@ -12,7 +12,7 @@ from streamtfidf.compiled.jit import inlined, kernel
 from streamtfidf.compiled.strings import pack
 from streamtfidf.corpus.store import NONE, Store, describe, entries_of, first_from, name_of, slot_of, term_of
 from streamtfidf.records.document import DELETE, KEEP_TEXT
-from streamtfidf.text.batch import ADDED, DELETED, EXPIRED, ID, NOTHING, POSTING, ROW, TEXT_UNAVAILABLE, Batch
+from streamtfidf.text.batch import ADDED, DELETED, EXPIRED, ID, NO_TIME, NOTHING, POSTING, ROW, TEXT_UNAVAILABLE, Batch
 
 EXPIRY_ROWS = 5000
 
@@ -26,9 +26,9 @@ class Tally(NamedTuple):
 
 def plan_expiry(store: Store, window: int, cutoff: int) -> Batch | None:
     """Removes the oldest documents, if they were ingested at or before `cutoff` or no longer fit the window."""
-    seq, live, slots, oldest, *_ = store.state.item()
+    seq, live, slots, oldest = store.state.seq, store.state.live, store.state.slots, store.state.oldest
     excess = max(live - window, 0) if window else 0
-    if not excess and not (live and store.documents["ingested"][oldest] <= cutoff):
+    if not excess and not (live and cutoff != NO_TIME and store.documents["ingested"][oldest] <= cutoff):
         return None
     documents = store.documents[oldest : min(oldest + EXPIRY_ROWS, slots)]
     documents = documents[documents["live"]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import kernel
-from streamtfidf.compiled.strings import ABSENT, Strings, find_all, pack, take, unpack
+from streamtfidf.compiled.strings import ABSENT, Strings, decoded_terms, find_all, pack, take
 from streamtfidf.corpus.answers import Workspace, put_hits
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.corpus.query import Query, close_query, limit_time, open_query
@@ -53,7 +53,7 @@ def dfs(store: Store, terms: list[str]) -> list[int]:
 
 def terms_of(subject: Subject) -> list[str]:
     """In the order of its postings."""
-    return [term.decode() for term in unpack(take(subject.terms, subject.postings["term"]))]
+    return decoded_terms(take(subject.terms, subject.postings["term"]))
 
 
 def weights_of(engine: Engine, subject: Subject) -> Array:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, fields, layout, load_word
 from streamtfidf.compiled.jit import inlined, step
-from streamtfidf.corpus.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
+from streamtfidf.corpus.store import LARGE, Store, count_of, entries_of, entry_of, idf, log_documents, term_of, tf
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 from streamtfidf.text.batch import NO_TIME
 
 SLACK = 1e-8  # more than rounding can move a cosine; every bound allows for it
+STRETCH = 16
 FACTS = layout(
     size="i8",  # its terms that the vocabulary has
     unknown="i8",  # and those that it has not
@@ -29,25 +30,28 @@ class Query(NamedTuple):
     """While a query is open, its weights and counts also stand in the store's `terms`."""
 
     facts: Fields
-    terms: Array
+    entries: Array  # as a document's are stored
+    masses: Array  # the squared weights of each stretch of them; negative if it has a large count
 
 
 def new_query() -> Query:
-    return Query(fields(FACTS), np.empty(MAX_DISTINCT_TERMS, np.uint32))
+    return Query(fields(FACTS), np.empty(MAX_DISTINCT_TERMS, np.uint32), np.empty(MAX_DISTINCT_TERMS // STRETCH + 1))
 
 
 @step
 def open_query(store: Store, query: Query, postings: Array, numbers: Array, weights: Array) -> None:
     """Weighs a text with the IDF of this moment, and writes the weights to publish. A negative number is a new term."""
     state, log_n = store.state, log_documents(store)
-    mass, words, size = 0.0, 0, 0
+    mass, stretch, words, size = 0.0, 0.0, 0, 0
     for i, posting in enumerate(postings):
         number = numbers[posting.term]
         if number >= 0 and store.terms[np.uint32(number)].df:
             term = store.terms[np.uint32(number)]
             weight = tf(store, posting.count) * idf(state, log_n, term.log_df)
             term.query, term.query_count = weight, posting.count
-            query.terms[np.uint64(size)] = number
+            query.entries[np.uint64(size)] = entry_of(number, posting.count)
+            stretch = (stretch if size % STRETCH else 0.0) + (weight * weight if posting.count < LARGE else -math.inf)
+            query.masses[np.uint64(size // STRETCH)] = stretch
             size += 1
         else:
             weight = tf(store, posting.count) * idf(state, log_n, 0.0) if state.b else 0.0
@@ -62,8 +66,9 @@ def open_query(store: Store, query: Query, postings: Array, numbers: Array, weig
 
 @step
 def close_query(store: Store, query: Query) -> None:
-    for number in query.terms[: query.facts.size]:
-        store.terms[number].query, store.terms[number].query_count = 0.0, 0
+    for entry in query.entries[: query.facts.size]:
+        term = store.terms[term_of(entry)]
+        term.query, term.query_count = 0.0, 0
 
 
 @inlined
@@ -85,24 +90,38 @@ def may_match(store: Store, facts: Fields, slot: int) -> bool:
 
 
 @inlined
-def cosine(store: Store, facts: Fields, slot: int) -> float:
+def cosine(store: Store, query: Query, slot: int) -> float:
     """Rounded to nine decimals. Equal term counts give 1, also where every weight is zero."""
     entries, spill = entries_of(store, slot)
-    state, log_n = store.state, log_documents(store)
+    state, facts, log_n = store.state, query.facts, log_documents(store)
     if not facts.norm:
         equal = len(entries) == facts.size and not facts.unknown
         for entry in entries[: len(entries) * equal]:
             count, spill = count_of(store.entries, entry, spill)
             equal &= store.terms[term_of(entry)].query_count == count
         return 1.0 if equal else 0.0
-    dot, mass = 0.0, 0.0
-    for entry in entries:
-        count, spill = count_of(store.entries, entry, spill)
-        term = store.terms[term_of(entry)]
-        weight = tf(store, count) * idf(state, log_n, term.log_df)
-        dot += weight * term.query
-        mass += weight * weight
+    # Copies of a long form have most of their terms in the same places, and those stretches are weighed already.
+    dot, mass, common = 0.0, 0.0, min(len(entries), facts.size)
+    stride = STRETCH if abs(len(entries) - facts.size) < STRETCH // 2 else len(entries) + 1
+    for start in range(0, len(entries), stride):
+        if stride == STRETCH and start + STRETCH <= common and _is_weighed(query, entries, start):
+            dot, mass = dot + query.masses[start // STRETCH], mass + query.masses[start // STRETCH]
+            continue
+        for entry in entries[start : start + stride]:
+            count, spill = count_of(store.entries, entry, spill)
+            term = store.terms[term_of(entry)]
+            weight = tf(store, count) * idf(state, log_n, term.log_df)
+            dot += weight * term.query
+            mass += weight * weight
     return float(np.rint(dot / (facts.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
+
+
+@inlined
+def _is_weighed(query: Query, entries: Array, start: int) -> bool:
+    difference = np.uint64(0)
+    for at in range(start, start + STRETCH, 2):
+        difference |= load_word(entries, at) ^ load_word(query.entries, at)
+    return bool(difference == 0 and query.masses[start // STRETCH] >= 0)
 
 
 @step

@@ -42,8 +42,8 @@ def new_ranking() -> Ranking:
 def caught_up(ranking: Ranking, store: Store) -> Ranking:
     if len(ranking.lists) < len(store.terms) or len(ranking.floors) < len(store.documents):
         ranking = ranking._replace(
-            lists=grown(ranking.lists, min(len(ranking.lists), store.vocabulary.state["size"]), len(store.terms)),
-            floors=grown(ranking.floors, ranking.state["slots"], len(store.documents)),
+            lists=grown(ranking.lists, min(len(ranking.lists), store.vocabulary.state.size), len(store.terms)),
+            floors=grown(ranking.floors, ranking.state.slots, len(store.documents)),
             dots=grown(ranking.dots, 0, len(store.documents)),
         )
     while not _catch_up(ranking, store):
@@ -129,7 +129,8 @@ def _insert(ranking: Ranking, store: Store, slot: int) -> bool:
 def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     """Fills `hits` with the most similar documents above 0, best first. Returns how many."""
     facts, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
-    for number in query.terms[: facts.size]:
+    for entry in query.entries[: facts.size]:
+        number = term_of(entry)
         term, postings = store.terms[number], ranking.arena.items[_span(ranking.lists[number])]
         # With no weights at all only equal counts score, and any document with a shared term may have those.
         factor = term.query * idf(store.state, log_documents(store), term.log_df) / facts.norm if facts.norm else 1e9
@@ -147,7 +148,7 @@ def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     for slot in range(len(dots)):
         dot, dots[slot] = np.float64(dots[slot]), 0
         if dot * dot > needed * max(ranking.floors[slot], 0.0) and may_match(store, facts, slot):
-            similarity = cosine(store, facts, slot)
+            similarity = cosine(store, query, slot)
             if similarity > 0:
                 count = keep_best(hits, count, slot, store.documents[slot].born, similarity)
                 if count == len(hits) and facts.norm:

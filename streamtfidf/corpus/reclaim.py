@@ -12,25 +12,25 @@ SMALL = 2000
 
 
 def is_wasteful(store: Store) -> bool:
-    _, live, slots, _, entries, dead_entries, terms, *_ = store.state.item()
+    state = store.state
     return bool(
-        slots - live > WASTE * live + SMALL
-        or dead_entries > WASTE * (entries - dead_entries) + 200 * SMALL
+        state.slots - state.live > WASTE * state.live + SMALL
+        or state.dead_entries > WASTE * (state.entries - state.dead_entries) + 200 * SMALL
         # Records that change nothing still leave their terms and ids behind.
-        or store.vocabulary.state["size"] > 2 * terms + 200 * SMALL
-        or store.names.state["size"] > 3 * live + 100 * SMALL
+        or store.vocabulary.state.size > 2 * state.terms + 200 * SMALL
+        or store.names.state.size > 3 * state.live + 100 * SMALL
     )
 
 
 def reclaimed(store: Store) -> Store:
     """Renumbers slots, terms and names. The old store and every index over it become useless."""
     state = store.state
-    slots = np.flatnonzero(store.documents["live"][: state["slots"]])
-    used_terms = store.terms["df"][: store.vocabulary.state["size"]] > 0
+    slots = np.flatnonzero(store.documents["live"][: state.slots])
+    used_terms = store.terms["df"][: store.vocabulary.state.size] > 0
     _move_down(store, (np.cumsum(used_terms) - 1).astype(np.uint32))
     documents = store.documents[: len(slots)]
 
-    used_names = np.zeros(store.names.state["size"], bool)
+    used_names = np.zeros(store.names.state.size, bool)
     used_names[documents["id"]] = used_names[documents["scope"]] = True
     renumbered = np.cumsum(used_names) - 1
     documents["id"], documents["scope"] = renumbered[documents["id"]], renumbered[documents["scope"]]

@@ -3,7 +3,7 @@
 The cosine of a unit query q and any document is at most the length of q over the terms that they share. So a document
 cannot match if the terms that it lacks hold more than 1 - threshold² of q's squared mass. That uses nothing stored
 about weights, so drift cannot break it. The search walks the lists of q's cheapest terms, adds up the mass that each
-document shares, and scores exactly the few that share enough.
+document shares, tests those that share enough against a signature of their other terms, and scores the rest exactly.
 """
 
 from typing import NamedTuple
@@ -12,29 +12,33 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout
 from streamtfidf.compiled.jit import inlined, step
-from streamtfidf.corpus.index import BLOCK, BLOCK_BITS, CHUNK_BITS, END, Index
+from streamtfidf.corpus.index import BLOCK, BLOCK_BITS, CHUNK_BITS, END, SIGNATURE_BYTES, Index, signature_bit
 from streamtfidf.corpus.query import HIT, SLACK, Query, cosine, may_match
-from streamtfidf.corpus.store import Store
+from streamtfidf.corpus.store import Store, term_of
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 
 MATCH_LIMIT = 100
 # Walking more than the bound needs is cheaper than scoring the documents that it would let through.
-EXTRA_MASS = 0.25
-EXTRA_COST = 16.0
-FIRST_STRIDE = 8000  # postings before the first chance to stop
+EXTRA_MASS = 0.27
+EXTRA_COST = 3.0  # at most this many times the postings
+FIRST_STRIDE = 12_000  # postings before the first chance to stop
+MAX_PROBES = 24
 GRADES = 128
 
-STATE = layout(floor="i8", searches="i8", found="i8", threshold="f8", cost="f8", need="i8", total="i8")
-CURSOR = layout(at="i8", end="i8", list_end="i8", block="i4", mass="i4", term="u4")
+STATE = layout(floor="i8", searches="i8", found="i8", threshold="f8", cost="f8", need="i8", total="i8", probes="i8")
+CURSOR = layout(at="i8", end="i8", list_end="i8", block="i4", mass="i4", owner="i4")
+TERM = layout(mass="f8", number="u4", grade="u4")
+PROBE = layout(mass="u4", byte="u1", bit="u1")
 GRADE = layout(mass="f8", cost="f8")
 
 
 class Search(NamedTuple):
     state: Fields
     found: Array  # the matches with the lowest slots, in order; one more than the limit
-    cursors: Array
+    terms: Array  # the query's
+    cursors: Array  # those that are walked
+    probes: Array  # and those that are not
     grades: Array  # the query's terms, summed by postings per unit of mass
-    term_grades: Array
     shared: Array  # by slot in a block, the mass shared so far; values below `floor` are left from earlier and mean 0
     candidates: Array
 
@@ -43,9 +47,10 @@ def new_search(threshold: float) -> Search:
     return Search(
         fields(STATE, threshold=threshold),
         np.zeros(MATCH_LIMIT + 1, HIT),
+        np.empty(MAX_DISTINCT_TERMS, TERM),
         np.empty(MAX_DISTINCT_TERMS, CURSOR),
+        np.empty(MAX_PROBES + 1, PROBE),
         np.zeros(GRADES, GRADE),
-        np.empty(MAX_DISTINCT_TERMS, np.float32),
         np.zeros(BLOCK, np.uint32),
         np.empty(BLOCK + 1, np.uint16),
     )
@@ -59,26 +64,33 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
     state.searches += 1
     cursors = search.cursors[: _choose_terms(search, index, store, query)]
     for cursor in cursors:
-        if index.lists[cursor.term].owner:
-            _consider(search, index, store, query.facts, index.lists[cursor.term].owner)
+        if cursor.owner:
+            _consider(search, index, store, query, cursor.owner)
 
-    start, stride = 0, int(min(FIRST_STRIDE * slots / (state.cost + 1), BLOCK)) + 64
+    start, covered, families, stride = 0, 0, 0, int(min(FIRST_STRIDE * slots / (state.cost + 1), BLOCK)) + 64
     while len(cursors):
         start = _next_useful(index, store, query.facts, start)
         if start >= slots or _is_past_limit(search, start):
             break
         block = start >> BLOCK_BITS
         end = min(start + stride, (block + 1) << BLOCK_BITS)
-        for low in search.candidates[: _walk(search, index.arena.items, cursors, start, end)]:
-            _consider_family(search, index, store, query.facts, block * BLOCK + low)
-        start, stride = end, min(2 * stride, BLOCK)
+        candidates = search.candidates[: _walk(search, index.arena.items, cursors, start, end)]
+        for low in candidates[: _sift(search, index.signatures[block * BLOCK * SIGNATURE_BYTES :], candidates)]:
+            head = block * BLOCK + low
+            _consider(search, index, store, query, head)
+            if index.kin[head].next:
+                index.families[families] = head
+                families += 1
+        state.floor += state.total
+        # Where matches are dense, go only about as far as the limit is likely to be.
+        covered += end - start
+        start, stride = (
+            end,
+            min(2 * stride, BLOCK, (MATCH_LIMIT + 5 - state.found) * covered // max(state.found, 1) + 8),
+        )
+    for head in index.families[:families]:  # last, as by now most members may be past the limit
+        _consider_members(search, index, store, query, head)
     return int(state.found)
-
-
-@inlined
-def _mass(store: Store, facts: Fields, term: int) -> float:
-    """A term's share of the query. With no weights at all, only equal counts match, so every term is needed."""
-    return float(store.terms[term].query ** 2 * (1 / facts.norm**2) if facts.norm else 1 / facts.size)
 
 
 @step
@@ -87,45 +99,52 @@ def _choose_terms(search: Search, index: Index, store: Store, query: Query) -> i
 
     Returns their number, which is 0 when the words that no other document has already rule out a match.
     """
-    state, facts, terms = search.state, query.facts, query.terms[: query.facts.size]
-    spare = 1 - max(state.threshold - SLACK, 0.0) ** 2 if facts.norm else SLACK
-    covered = 0.0
+    state, norm, terms, grades = search.state, query.facts.norm, search.terms[: query.facts.size], search.grades
+    # Masses become whole numbers of units. With no weights at all only equal counts match, so every term is needed.
+    unit = max(1 << 16, 256 * len(terms))
+    scale, even = (unit / norm**2, 0.0) if norm else (0.0, unit / len(terms))
+    spare = unit * (1 - max(state.threshold - SLACK, 0.0) ** 2 if norm else SLACK)
+    for grade in grades:
+        grade.mass = grade.cost = 0
     for i, term in enumerate(terms):
-        mass, others = _mass(store, facts, term), store.terms[term].df - 1
-        covered += 0.0 if others else mass
-        search.term_grades[np.uint64(i)] = others / mass if mass else 0.0
+        term.number = term_of(query.entries[np.uint64(i)])
+        known = store.terms[term.number]
+        term.mass = known.query**2 * scale + even
+        term.grade = _grade(known.df - 1, term.mass)
+        grades[term.grade].mass += term.mass
+        grades[term.grade].cost += known.df
+    covered = grades[0].mass
     if covered > spare:
         return 0
 
-    # A float's leading bits are a logarithm, which sorts the terms well enough and without comparing them.
-    bits = search.term_grades.view(np.int32)
-    for grade in search.grades:
-        grade.mass = grade.cost = 0.0
-    for i, term in enumerate(terms):
-        if bits[i]:
-            bits[i] = min(max((bits[i] >> 21) - 4 * 126, 1), GRADES - 1)
-            search.grades[np.uint32(bits[i])].mass += _mass(store, facts, term)
-            search.grades[np.uint32(bits[i])].cost += index.lists[term].size
     last, reach, cost, budget = 0, covered, 0.0, 0.0
-    while last < GRADES - 1 and reach <= spare + EXTRA_MASS and (reach <= spare or cost <= budget):
+    while last < GRADES - 1 and reach <= spare + EXTRA_MASS * unit and (reach <= spare or cost <= budget):
         last += 1
-        cost += search.grades[last].cost
+        cost += grades[last].cost
         budget = EXTRA_COST * cost if reach <= spare else budget
-        reach += search.grades[last].mass
-
-    # Masses become integers, rounded up, so that a sum errs only towards keeping a candidate.
-    unit, count = max(1 << 14, 64 * len(terms)), 0
-    left = spare + EXTRA_MASS - (reach - search.grades[last].mass)
-    state.cost, state.total = cost, unit + len(terms) + 1
-    for i, term in enumerate(terms):
-        if 0 < bits[i] < last or (bits[i] == last and left >= 0):
-            mass, cursor, postings = _mass(store, facts, term), search.cursors[count], index.lists[term]
-            covered, left = covered + mass, left - mass * (bits[i] == last)
-            cursor.term, cursor.mass, cursor.block = term, int(mass * unit) + 1, -1 if postings.size else BLOCK
+        reach += grades[last].mass
+    left, count, probes = spare + EXTRA_MASS * unit - (reach - grades[last].mass), 0, 0
+    for term in terms:
+        if term.grade > last or (term.grade == last and left < 0):
+            probe = search.probes[np.uint64(probes)]
+            probe.mass, (probe.byte, probe.bit) = term.mass, signature_bit(term.number)  # rounded down
+            probes = min(probes + (2 * term.mass * len(terms) > unit), MAX_PROBES)  # light ones would rule out little
+        elif term.grade:
+            cursor, postings = search.cursors[np.uint64(count)], index.lists[term.number]
+            cursor.mass, cursor.owner = term.mass + 1, postings.owner  # rounded up
+            cursor.block = -1 if postings.size else BLOCK
             cursor.end, cursor.list_end = postings.start, postings.start + postings.size
+            covered, left = covered + term.mass, left - term.mass * (term.grade == last)
             count += 1
-    state.need = max(int((covered - spare) * unit), 1)
+    state.probes, state.cost, state.need, state.total = probes, cost, max(covered - spare, 1), unit + len(terms) + 1
     return count
+
+
+@inlined
+def _grade(others: int, mass: float) -> int:
+    """0 for a term that no other document has, and otherwise a logarithm of what it costs to walk for its mass."""
+    ratio = np.float32(np.float32(others) / np.float32(mass + 1e-3))
+    return min(max((ratio.view(np.int32) >> 21) - 4 * 110, 1), GRADES - 1) if others else 0
 
 
 @step
@@ -152,8 +171,20 @@ def _walk(search: Search, items: Array, cursors: Array, start: int, end: int) ->
                 count += 1
             at += np.uint64(1)
         cursor.at = at
-    state.floor += state.total
     return count
+
+
+@step
+def _sift(search: Search, signatures: Array, candidates: Array) -> int:
+    """Keeps the candidates whose mass to spare covers the terms that their signatures lack. Returns their number."""
+    probes, goal, kept = search.probes[: search.state.probes], search.state.floor + search.state.need, 0
+    for slot in candidates:
+        spare, at = np.int64(search.shared[slot]) - goal, SIGNATURE_BYTES * np.int64(slot)
+        for probe in probes:
+            spare -= (~np.int64(signatures[at + probe.byte]) >> probe.bit & 1) * np.int64(probe.mass)
+        candidates[kept] = slot
+        kept += int(spare >= 0)
+    return kept
 
 
 @inlined
@@ -206,32 +237,33 @@ def _is_past_limit(search: Search, slot: int) -> bool:
 
 
 @inlined
-def _consider_family(search: Search, index: Index, store: Store, facts: Fields, head: int) -> None:
-    _consider(search, index, store, facts, head)
+def _consider_members(search: Search, index: Index, store: Store, query: Query, head: int) -> None:
     member = index.kin[head].next
-    if not member:
-        return
     alike = -1.0  # the cosine of every member that is not a stray, but for rounding
     while member and not _is_past_limit(search, member):
         if store.documents[member].live and not index.kin[member].stray:
-            alike = cosine(store, facts, member) if alike < 0 else alike
+            alike = cosine(store, query, member) if alike < 0 else alike
             if alike < search.state.threshold - SLACK:
                 break
-            _consider(search, index, store, facts, member)
+            _consider(search, index, store, query, member)
         member = index.kin[member].next
     member = index.kin[head].next_stray
     while member:
-        _consider(search, index, store, facts, member)
+        _consider(search, index, store, query, member)
         member = index.kin[member].next_stray
 
 
 @inlined
-def _consider(search: Search, index: Index, store: Store, facts: Fields, slot: int) -> None:
+def _consider(search: Search, index: Index, store: Store, query: Query, slot: int) -> None:
     state, found = search.state, search.found
-    if index.kin[slot].scored == state.searches or _is_past_limit(search, slot) or not may_match(store, facts, slot):
+    if (
+        index.kin[slot].scored == state.searches
+        or _is_past_limit(search, slot)
+        or not may_match(store, query.facts, slot)
+    ):
         return
     index.kin[slot].scored = state.searches
-    similarity = cosine(store, facts, slot)
+    similarity = cosine(store, query, slot)
     if similarity >= state.threshold:
         place = min(state.found, MATCH_LIMIT)
         state.found = place + 1

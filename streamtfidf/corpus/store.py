@@ -107,7 +107,7 @@ def with_room_for(store: Store, batch: Batch) -> Store:
     """The store, or a copy in larger arrays, with room for the whole batch."""
     if has_room(store, batch):
         return store
-    slots, entries, rows = int(store.state["slots"]), int(store.state["entries"]), len(batch.rows)
+    slots, entries, rows = store.state.slots, store.state.entries, len(batch.rows)
     documents = grown(store.documents, slots, slots + rows)
     vocabulary = with_room(store.vocabulary, len(batch.terms.offsets), len(batch.terms.data))
     names = with_room(store.names, 2 * rows, len(batch.labels.data))
@@ -116,16 +116,21 @@ def with_room_for(store: Store, batch: Batch) -> Store:
         store.state,
         documents,
         grown(store.entries, entries, entries + 2 * len(batch.postings)),
-        grown(store.terms, vocabulary.state["size"], len(vocabulary.offsets)),
+        grown(store.terms, vocabulary.state.size, len(vocabulary.offsets)),
         store.logs if len(store.logs) > len(documents) + 2 else _logs(len(documents) + 3),
         vocabulary,
         names,
-        grown(store.by_name, names.state["size"], len(names.offsets)),
+        grown(store.by_name, names.state.size, len(names.offsets)),
         Strings(
             grown(store.titles.data, title_bytes, title_bytes + len(batch.labels.data)),
             grown(store.titles.offsets, slots + 1, len(documents) + 1),
         ),
     )
+
+
+@inlined
+def entry_of(term: int, count: int) -> int:
+    return term << COUNT_BITS | min(count, LARGE)
 
 
 @inlined
@@ -241,7 +246,7 @@ def _add(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     entries, spill, new = store.entries[document.start :], np.int64(document.size), 0
     for i, posting in enumerate(batch.postings[row.start : row.end]):
         number = np.uint32(numbers[posting.term])
-        entries[np.uint64(i)] = number << COUNT_BITS | min(posting.count, LARGE)
+        entries[np.uint64(i)] = entry_of(numbers[posting.term], posting.count)
         if posting.count >= LARGE:
             entries[spill] = posting.count
             spill += 1

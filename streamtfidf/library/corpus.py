@@ -18,7 +18,7 @@ from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, Batch, refusal
 
-BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 2_000_000
+BATCH_DOCUMENTS, BATCH_CHARACTERS = 8192, 4_000_000
 log = logging.getLogger(__name__)
 
 

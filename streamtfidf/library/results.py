@@ -8,10 +8,12 @@ import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.compiled.strings import unpack
+from streamtfidf.compiled.strings import decoded_terms
 from streamtfidf.corpus.answers import TOP_TERMS, Answers
 from streamtfidf.library.events import Match, parse_matches
 from streamtfidf.text.batch import ADDED, ID, TITLE
+
+_parse_id = msgspec.json.Decoder(str).decode
 
 
 class Answered:
@@ -22,7 +24,7 @@ class Answered:
 
     @cached_property
     def terms(self) -> Array:
-        return np.array(b"\n".join(unpack(self.answers.batch.terms)).decode().split("\n"), object)
+        return np.array(decoded_terms(self.answers.batch.terms), object)
 
 
 class Result:
@@ -64,7 +66,7 @@ class Result:
     @property
     def duplicate_of(self) -> str | None:
         """The match that arrived first."""
-        return msgspec.json.decode(self._piece("duplicate_of", "matches") or b"null", type=str | None)
+        return _parse_id(self._piece("duplicate_of", "matches")) if self.match_count else None
 
     @property
     def matches(self) -> list[Match]:

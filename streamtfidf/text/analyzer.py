@@ -1,6 +1,7 @@
 """Documents to a batch of term counts, under the text settings."""
 
 import re
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +30,9 @@ from streamtfidf.text.tokens import RULES, TOKENS_PER_BYTE, Tokenizer, Tokens, t
 
 USUAL_FIELD_BYTES = 1 << 18
 USUAL_TERMS = 1 << 14
+USUAL_TOKENS = 1 << 23
+NO_SCOPE = digest(b"")
+pack_facts = struct.Struct("4q").pack
 
 
 class Analyzer:
@@ -40,6 +44,7 @@ class Analyzer:
         characters = sklearn_characters() if self._sklearn else unicode_characters()
         self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES))
         self._table = new_table(USUAL_TERMS, 8 * USUAL_TERMS)
+        self._numbers = np.empty(USUAL_TOKENS, np.int32)
         self._title_weight = settings.title_weight
         self._ignored: list[re.Pattern[str]] = []
         self._rewriter = None
@@ -52,18 +57,16 @@ class Analyzer:
         """One row for each document. A row past a limit has its `fault` set."""
         texts: list[bytes] = []
         labels: list[bytes] = []
-        facts: list[int] = []
+        facts: list[bytes] = []
         for document in documents:
             title, text = document.title.encode("utf-8", "replace"), document.text.encode("utf-8", "replace")
             scope, time = document.scope.encode(), document.timestamp
             shown = title if len(title) <= TITLE_CHARACTERS else title.decode()[:TITLE_CHARACTERS].encode()
             texts += title, text
             labels += document.id.encode(), scope, shown
-            facts += (
-                digest(title, digest(scope)) >> 1,
-                digest(text) >> 1,
-                NO_TIME if time is None else time,
-                document.action,
+            heading = digest(title, digest(scope) if scope else NO_SCOPE)
+            facts.append(
+                pack_facts(heading >> 1, digest(text) >> 1, NO_TIME if time is None else time, document.action)
             )
         if self._ignored or self._sklearn:
             texts = self._encoded([field for document in documents for field in (document.title, document.text)])
@@ -71,10 +74,11 @@ class Analyzer:
         terms, tokens = self._tokens(texts)
         if self._rewriter:
             terms, tokens = self._rewriter.rewrite(terms, tokens)
-        postings = np.empty(tokens.offsets[-1] + 1, POSTING)
+        postings = np.empty(tokens.offsets.item(-1) + 1, POSTING)
         batch = Batch(np.zeros(len(documents), ROW), postings, terms, pack(labels))
-        _count(tokens, np.array(facts, np.int64), self._title_weight, np.zeros(len(terms.offsets), np.uint32), batch)
-        return Batch(batch.rows, postings[: batch.rows["end"][-1] if documents else 0], terms, batch.labels)
+        places = np.zeros(len(terms.offsets), np.uint32)
+        size = _count(tokens, np.frombuffer(b"".join(facts), np.int64), self._title_weight, places, batch)
+        return Batch(batch.rows, postings[:size], terms, batch.labels)
 
     def _encoded(self, texts: Sequence[str]) -> list[bytes]:
         for pattern in self._ignored:
@@ -90,19 +94,19 @@ class Analyzer:
         clear(table)
         if len(packed.data) > USUAL_FIELD_BYTES and (longest := np.diff(packed.offsets).max()) > USUAL_FIELD_BYTES:
             tokenizer = tokenizer._replace(scratch=new_scratch(longest))
-        tokens = Tokens(np.empty(TOKENS_PER_BYTE * len(packed.data), np.int32), np.zeros(len(texts) + 1, np.int64))
+        most = TOKENS_PER_BYTE * len(packed.data)
+        tokens = Tokens(self._numbers if most <= USUAL_TOKENS else np.empty(most, np.int32), packed.offsets.copy())
         done = 0
         while (done := tokenize(tokenizer, packed, done, table, tokens)) < len(texts):
             table = with_room(table, len(table.offsets), len(table.data))
-        terms = contents(table)
         if len(table.offsets) <= 16 * USUAL_TERMS and len(table.data) <= 1024 * USUAL_TERMS:
             self._table = table
-        return Strings(terms.data.copy(), terms.offsets.copy()), tokens
+        return contents(table), tokens
 
 
 @kernel
-def _count(tokens: Tokens, facts: Array, title_weight: int, places: Array, batch: Batch) -> None:
-    """Fills in rows and postings. `places` holds, for each term, the position after its latest posting."""
+def _count(tokens: Tokens, facts: Array, title_weight: int, places: Array, batch: Batch) -> int:
+    """Fills in rows and postings, and returns how many postings. `places` has the position after a term's latest."""
     postings, offsets, size = batch.postings, batch.terms.offsets, np.uint64(0)
     for i, row in enumerate(batch.rows):
         row.heading, row.body, row.time, row.action = facts[4 * i], facts[4 * i + 1], facts[4 * i + 2], facts[4 * i + 3]
@@ -129,3 +133,4 @@ def _count(tokens: Tokens, facts: Array, title_weight: int, places: Array, batch
             row.fault = TERM_TOO_LONG
         elif row.end - row.start > MAX_DISTINCT_TERMS:
             row.fault = TOO_MANY_TERMS
+    return int(np.int64(size))

@@ -44,19 +44,19 @@ def _html() -> Markup:
 
 
 def without_markup(fields: Strings) -> Strings:
-    out = Strings(np.empty(2 * len(fields.data), np.uint8), np.zeros_like(fields.offsets))  # `&nGt;` grows
-    _strip_fields(_html(), fields, out)
-    return out._replace(data=out.data[: out.offsets[-1] + PADDING])
+    out = Strings(np.empty(2 * len(fields.data), np.uint8), fields.offsets.copy())  # `&nGt;` grows
+    return Strings(out.data[: _strip_fields(_html(), fields, out) + PADDING], out.offsets)
 
 
 @kernel
-def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> None:
+def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> int:
     for field in range(len(fields.offsets) - 1):
         start, end, at = fields.offsets[field], fields.offsets[field + 1], out.offsets[field]
         if _may_have_markup(fields.data, start, end):
             out.offsets[field + 1] = at + _strip(markup, fields.data, start, end, out.data[at:])
         else:
             out.offsets[field + 1] = copy_bytes(out.data, at, fields.data, start, end)
+    return int(out.offsets[-1])
 
 
 @inlined

@@ -93,7 +93,7 @@ class History:
 
 def by_timestamp(store: Store) -> Series | None:
     """The live documents by their own times. None unless most have one; the others count from the start."""
-    documents = store.documents[: store.state["slots"]]
+    documents = store.documents[: store.state.slots]
     live = documents["time"][documents["live"]]
     times = np.sort(live[live != NO_TIME])
     if 2 * len(times) <= len(live):

@@ -19,7 +19,7 @@ class RisingTerm(msgspec.Struct):
 
 def rising_terms(store: Store, k: int) -> tuple[int, list[RisingTerm]]:
     """How many documents count as the latest, a quarter at most, and the k terms with the highest G statistic."""
-    slots, live = int(store.state["slots"]), int(store.state["live"])
+    slots, live = store.state.slots, store.state.live
     latest = store.documents[max(slots - 20 * MOST_DOCUMENTS, 0) : slots]
     latest = latest[np.flatnonzero(latest["live"])[::-1][: min(MOST_DOCUMENTS, live // 4)]]
     latest = latest[np.cumsum(latest["size"]) <= MOST_ENTRIES]

@@ -29,7 +29,7 @@ class Scores:
         engine, deadline = self._corpus.current(), time.monotonic() + seconds
         if self._complete_at == engine.seq:
             return
-        store, end = engine.store, int(engine.store.state["slots"])
+        store, end = engine.store, int(engine.store.state.slots)
         start = max(end - among, 0)
         slots = start + np.flatnonzero(store.documents["live"][start:end])
         # Choosing by a hash keeps the same documents from call to call, and any prefix of them is unbiased.

@@ -63,7 +63,7 @@ class ScannedFiles(Watched):
 
     def finish(self) -> None:
         self.warm_up()
-        everything = int(self._engine.store.state["slots"])
+        everything = int(self._engine.store.state.slots)
         for seconds in (0, FILE_SAMPLING_SECONDS):  # the first call may spend its time compiling
             self.scores.extend(everything, seconds)
         self._by_timestamp = by_timestamp(self._engine.store)

@@ -1,6 +1,7 @@
 """Parses the command line, runs the command, and turns an error into one line."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -37,7 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # No BLAS routine is called, and starting its threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     parser = build_parser()
-    arguments, unknown = parser.parse_known_args(argv)
+    words = sys.argv[1:] if argv is None else list(argv)
+    # argparse would take the option's value for the command and echo it, and it may be a secret.
+    if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
+        parser.error(f"the command comes first, and {words[0].partition('=')[0]} after it")
+    arguments, unknown = parser.parse_known_args(words)
     _take_later_words(parser, arguments, unknown)
     if arguments.version:
         print(import_module("importlib.metadata").version("streamtfidf"))
@@ -46,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 2
     command = COMMANDS[arguments.command]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a title may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="replace")
     set_up_logging(Settings(), command.service)
     try:
         settings = resolve(arguments, command.groups, os.environ)

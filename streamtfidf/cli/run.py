@@ -5,6 +5,7 @@ import json
 import logging
 
 from streamtfidf.cli.commands import COMMANDS
+from streamtfidf.records.feeds import preset
 from streamtfidf.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ def run(settings: Settings, arguments: argparse.Namespace) -> int:
 
 def config(settings: Settings, arguments: argparse.Namespace) -> int:
     """As TOML. Durations are in seconds."""
+    preset(settings.feed)  # refuses an unknown name
     for group in (*COMMANDS["config"].groups, "logging"):
         print(f"# {group}")
         for name, value in settings.shown(group).items():

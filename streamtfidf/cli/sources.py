@@ -1,8 +1,10 @@
 """Where settings come from: flags beat the environment, which beats the file."""
 
 import argparse
+import logging
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from streamtfidf.settings.declaration import SKLEARN
 
 PREFIX = "STREAMTFIDF_"
 FROM_FILE = "_file"  # after a secret's name: the value is a file that holds it
+log = logging.getLogger(__name__)
 
 
 def add_flags(parser: argparse.ArgumentParser, groups: Sequence[str]) -> None:
@@ -38,24 +41,39 @@ def shown_default(name: str) -> str:
 
 def resolve(arguments: argparse.Namespace, groups: Sequence[str], environment: Mapping[str, str]) -> Settings:
     path = arguments.config or environment.get(PREFIX + "CONFIG")
+    sources: list[tuple[Mapping[str, Any], Callable[[str], str]]] = [
+        (_read_config(path) if path else {}, lambda name: f"{name} in {path}"),
+        (_variables(environment), lambda name: PREFIX + name.upper()),
+        (vars(arguments), flag),
+    ]
+    given: dict[str, tuple[Any, str, int]] = {}  # the value, what its source calls it, and that source's strength
+    for strength, (source, called) in enumerate(sources):
+        for name, option in _options(groups).items():
+            if source.get(name) is not None:
+                given[name] = source[name], called(name), strength
+            elif option.secret and source.get(name + FROM_FILE):
+                label = called(name + FROM_FILE)
+                given[name] = _read(source[name + FROM_FILE], label).rstrip("\r\n"), label, strength
+    values = {name: Settings.parsed(name, value, label) for name, (value, label, _) in given.items()}
+    if values.get("sklearn"):  # It stands for three settings at its own level, so it beats those of a weaker source.
+        values |= {name: SKLEARN[name] for name in SKLEARN.keys() & given if given[name][2] < given["sklearn"][2]}
+    return Settings.of(values)
+
+
+def _variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """An unknown name is no error, as Kubernetes and Compose set some of their own with this prefix."""
     variables = {
         name.removeprefix(PREFIX).lower(): v for name, v in environment.items() if name.startswith(PREFIX) and v
     }
-    given: dict[str, Any] = {}
-    for source in (_read_config(path) if path else {}, variables, vars(arguments)):
-        layer = {}
-        for name, option in _options(groups).items():
-            if source.get(name) is not None:
-                layer[name] = source[name]
-            elif option.secret and source.get(name + FROM_FILE):
-                layer[name] = _read(source[name + FROM_FILE], flag(name + FROM_FILE)).rstrip("\r\n")
-        given = {**given, **layer} if not _turns_on_sklearn(layer) else {**given, **SKLEARN, **layer}
-    return Settings.of(given)
+    known = {*Settings.options(), *_secret_files(), "config"}
+    for name in sorted(variables.keys() - known):
+        for close in get_close_matches(name, known, 1, cutoff=0.85):
+            log.warning("%s is not a setting; did you mean %s?", PREFIX + name.upper(), PREFIX + close.upper())
+    return variables
 
 
-def _turns_on_sklearn(layer: Mapping[str, Any]) -> bool:
-    """The switch stands for three settings at its own level, so it beats those of a weaker source."""
-    return "sklearn" in layer and Settings(sklearn=layer["sklearn"]).sklearn
+def _secret_files() -> set[str]:
+    return {name + FROM_FILE for name, option in Settings.options().items() if option.secret}
 
 
 def _options(groups: Sequence[str]) -> dict[str, Option]:
@@ -76,9 +94,11 @@ def _read_config(path: str) -> dict[str, Any]:
         config = {key.replace("-", "_").lower(): value for key, value in tomllib.loads(_read(path, "--config")).items()}
     except tomllib.TOMLDecodeError as error:
         raise SettingError(f"--config: {path} is not valid TOML: {error}") from None
-    secret_files = {name + FROM_FILE for name, option in Settings.options().items() if option.secret}
+    for name, value in config.items():
+        if isinstance(value, dict) and name != "kafka_option":
+            raise SettingError(f"{path}: [{name}] is a table, but settings go at the top level")
     try:
-        Settings.of(dict.fromkeys(config.keys() - secret_files))
+        Settings.of(dict.fromkeys(config.keys() - _secret_files()))
     except SettingError as error:
         raise SettingError(f"{path}: {error}") from None
     return config

@@ -101,15 +101,23 @@ class Settings:
     # fmt: on
 
     def __post_init__(self) -> None:
-        for name, declared in self.options().items():
-            value = getattr(self, name)
-            try:
-                object.__setattr__(self, name, declared.parse(value))
-            except ValueError as error:
-                given = "" if declared.secret else f" (got {value!r})"
-                raise SettingError(f"{flag(name)} {error}{given}") from None
+        for name in self.options():
+            object.__setattr__(self, name, self.parsed(name, getattr(self, name), flag(name)))
         if self.input_topic in (self.output_topic, self.alerts_topic, self.dlq_topic):
             raise SettingError("--input-topic must differ from the topics written to, or a worker reads its own output")
+        if self.dlq_topic in (self.output_topic, self.alerts_topic):
+            raise SettingError("--dlq-topic must differ from the topics of events, or subscribers get refused records")
+
+    @classmethod
+    def parsed(cls, name: str, value: Any, label: str) -> Any:
+        """One setting's value. An error calls the setting `label`."""
+        declared = cls.__dataclass_fields__[name].metadata["option"]
+        try:
+            return declared.parse(value)
+        except ValueError as error:
+            typed = value[0] if isinstance(value, list) and len(value) == 1 else value
+            hidden = declared.secret or (declared.parse is v.addresses and "@" in str(value))
+            raise SettingError(f"{label} {error}" + ("" if hidden else f" (got {typed!r})")) from None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:

@@ -1,6 +1,7 @@
 """Parsers for the values of settings. Each takes text or its own result, and raises ValueError with what it expects."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
@@ -117,29 +118,35 @@ def patterns(value: Any) -> tuple[str, ...]:
 
 
 def word_list(value: Any) -> tuple[str, ...]:
-    """Words, where `english` stands for the built-in list and `@FILE` for a file's words."""
+    """Words, where `english` stands for the built-in list and `@FILE` for a file's words. A tuple is only words."""
+    if isinstance(value, tuple):
+        return tuple(sorted(set(several(value))))
     words: set[str] = set()
     items = names(value)
     for item in items:
-        if item.startswith("@") or value in ("english", ["english"]):
+        if item.startswith("@") or item == "english":
             path = Path(item[1:]) if item.startswith("@") else Path(__file__).with_name("english.txt")
             try:
                 words.update(path.read_text("utf-8-sig").replace(",", " ").split())
             except (OSError, UnicodeError) as error:
                 raise ValueError(f"must name a readable UTF-8 file ({error})") from None
-        elif len(items) == 1 and isinstance(value, str | list) and Path(item).is_file():
+        elif len(items) == 1 and os.path.isfile(item):
             raise ValueError(f"takes a file as @{item}")
+        elif len(items) == 1 and item.lower() in _languages():
+            raise ValueError("has only the list `english` built in; give another language's words as @FILE")
         else:
             words.add(item)
     return tuple(sorted(words))
 
 
 def language(value: Any) -> str:
-    if not value:
-        return ""
+    return one_of(*_languages())(value) if value else ""
+
+
+def _languages() -> list[str]:
     import Stemmer
 
-    return one_of(*Stemmer.algorithms())(value)
+    return list(Stemmer.algorithms())
 
 
 def pairs(value: Any) -> tuple[str, ...]:

@@ -30,7 +30,8 @@ def keywords(settings: Settings, arguments: argparse.Namespace) -> int:
         if arguments.id is None:
             found = client.keywords(text or "", arguments.limit, title=arguments.title)
         else:
-            found = client.live().keywords(text, arguments.limit, id=arguments.id, scope=arguments.in_scope)
+            about = {"id": arguments.id, "title": arguments.title, "scope": arguments.in_scope}
+            found = client.live().keywords(text, arguments.limit, **about)
     if wants_json(arguments):
         print_json(found)
     else:
@@ -39,6 +40,8 @@ def keywords(settings: Settings, arguments: argparse.Namespace) -> int:
 
 
 def explain(settings: Settings, arguments: argparse.Namespace) -> int:
+    if arguments.other_id is None and arguments.text is None and not arguments.title:
+        raise BadQuery("give a second id, or --text")
     about = {"text": arguments.text, "title": arguments.title, "scope": arguments.in_scope}
     with client_for(settings) as client:
         similarity, terms = client.live().explain(arguments.id, arguments.other_id, **about)

@@ -33,7 +33,9 @@ FILES = argument(
     "files", nargs="*", metavar="FILE", help="files or folders, gzipped or not; none or - is standard input"
 )
 JSON = switch("--json", help="print JSON, as when the output is piped")
-TEXT = argument("words", nargs="*", metavar="TEXT", help="the text; none or - reads standard input")
+TEXT = argument(
+    "words", nargs="*", metavar="TEXT", help="the text; - reads standard input, as does giving no text, title or id"
+)
 TITLE = argument("--title", default="", help="the text's title")
 ID = argument("--id", help="ask about this live document, not a text")
 SCOPE = argument("--scope", dest="in_scope", metavar="VALUE", help="the scope to look in")

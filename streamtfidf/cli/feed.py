@@ -1,13 +1,18 @@
 """`feed`."""
 
 import argparse
+import logging
+import shlex
+import sys
 from collections.abc import Iterator
 
 from streamtfidf.broker.interface import Message
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.cli.reading import Reading, counted
 from streamtfidf.errors import BadRecord
-from streamtfidf.settings import Settings
+from streamtfidf.settings import Settings, flag
+
+log = logging.getLogger(__name__)
 
 
 def feed(settings: Settings, arguments: argparse.Namespace) -> int:
@@ -29,4 +34,15 @@ def feed(settings: Settings, arguments: argparse.Namespace) -> int:
     sent = send_messages(settings, messages(), too_large)
     skipped = f"; skipped {reading.skipped:,} that held no document" if reading.skipped else ""
     print(f"Sent {counted(sent, 'record')} to {settings.input_topic}{skipped}")
+    if sent and (flags := _reading_flags(settings)):
+        sys.stdout.flush()
+        log.info("records are sent as they are, so `run` needs the same options to read them: %s", shlex.join(flags))
     return reading.status()
+
+
+def _reading_flags(settings: Settings) -> list[str]:
+    """Those in force that change how a worker would read the records. Tables travel as JSON."""
+    given = {"format": "text" if settings.format == "text" else "", "feed": settings.feed}
+    for name in ("id_field", "title_field", "text_field", "timestamp_field"):
+        given[name] = ",".join(getattr(settings, name))
+    return [word for name, value in given.items() if value for word in (flag(name), value)]

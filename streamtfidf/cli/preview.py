@@ -1,6 +1,7 @@
 """`preview`."""
 
 import argparse
+import logging
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
@@ -16,6 +17,7 @@ from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import refusal
 
 Read = tuple[str, Document | BadRecord | None]
+log = logging.getLogger(__name__)
 
 
 def preview(settings: Settings, arguments: argparse.Namespace) -> int:
@@ -23,6 +25,7 @@ def preview(settings: Settings, arguments: argparse.Namespace) -> int:
         raise SettingError("--limit must be at least 1")
     analyzer, status = Analyzer(settings), 0
     records = _from_files(settings, arguments.files) if arguments.files else _from_topic(settings)
+    source = ""
     for source, read in islice(records, arguments.limit):
         described = _described(analyzer, read)
         status |= "error" in described
@@ -37,6 +40,8 @@ def preview(settings: Settings, arguments: argparse.Namespace) -> int:
             print(
                 f"  {styled(name.ljust(9), DIM)} {shortened('-' if value is None else str(value), 3 * columns() - 14)}"
             )
+    if not source:
+        log.info("there is no record in %s", ", ".join(arguments.files) or f"the topic {settings.input_topic}")
     return status
 
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from streamtfidf.cli.reading import Reading
+from streamtfidf.cli.reading import Reading, counted
 from streamtfidf.corpus.answers import Answers
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.records.document import Document
@@ -26,4 +26,4 @@ def scanned(reading: Reading, engine: Engine) -> Iterator[tuple[list[Document], 
             reading.documents -= 1
         alerts += int(np.count_nonzero(answers.rows["match_count"]))
         yield documents, answers
-        reading.progress.show(reading.documents, f"{alerts:,} duplicates")
+        reading.progress.show(reading.documents, counted(alerts, "duplicate"))

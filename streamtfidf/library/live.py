@@ -1,7 +1,9 @@
 """A read-only replica of a corpus in Redis."""
 
 from streamtfidf.corpus.engine import Engine
-from streamtfidf.library.questions import Questions
+from streamtfidf.corpus.queries import Subject
+from streamtfidf.errors import BadQuery
+from streamtfidf.library.questions import Id, Questions
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.replica import Replica
@@ -22,3 +24,8 @@ class LiveCorpus(Questions):
 
     def current(self) -> Engine:
         return self.replica.engine
+
+    def _subject(self, engine: Engine, text: str | None, id: Id | None, title: str, scope: Id | None) -> Subject:
+        if scope not in (None, "") and not self.settings.scope:  # it would find nothing, as if nothing were similar
+            raise BadQuery("this corpus has no scopes, as its workers run without --scope")
+        return super()._subject(engine, text, id, title, scope)

@@ -1,5 +1,6 @@
 """`Broker`, on a real Kafka cluster."""
 
+import logging
 import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +27,10 @@ TRANSACTION_REQUESTS = {
     ApiKey.EndTxn: 0,
     ApiKey.TxnOffsetCommit: 3,
 }
+# A broker does not tell its release. The client infers this much from the requests on offer, so it is too little to
+# refuse on: a release with the fix would look the same.
+LOSES_MARKERS_SINCE = (4, 3)
+log = logging.getLogger(__name__)
 
 
 class KafkaBroker:
@@ -42,6 +47,7 @@ class KafkaBroker:
         self._topics: dict[str, Topic] = {}
         self._producer: Producer | None = None
         self._member: Member | None = None
+        self._warned_of_markers = False
 
     def restart(self) -> None:
         self._drop_producer()
@@ -119,6 +125,13 @@ class KafkaBroker:
                 reason = f"it does not offer those of Kafka 2.5 or later; {NO_TRANSACTIONS}"
                 raise SetupError(complaint(self._settings, "use transactions", reason))
             self._topics = ensure_topics(network.client, self._config, needs)
+            if self._config.transactional and not self._warned_of_markers and may_lose_markers(network):
+                self._warned_of_markers = True
+                log.warning(
+                    "Kafka at %s looks like 4.3 or later. Without the fix for KAFKA-20734 it can repeat, lose or hold "
+                    "up events after a partition has had no leader; 4.2 is not affected. See docs/guarantees.md",
+                    self._config.address,
+                )
 
     def _start_producer(self) -> None:
         limits = [self._topics[name].batch_limit for name in self._written_topics()]
@@ -155,3 +168,7 @@ class KafkaBroker:
 def has_transactions(network: Network) -> bool:
     offered = network.connections.broker_version_data.api_versions
     return all(key in offered and offered[key][1] >= least for key, least in TRANSACTION_REQUESTS.items())
+
+
+def may_lose_markers(network: Network) -> bool:
+    return bool(network.connections.broker_version_data.broker_version >= LOSES_MARKERS_SINCE)

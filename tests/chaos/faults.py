@@ -16,7 +16,16 @@ KAFKA_OPTIONS = {
     "transaction_timeout_ms": 5000,
     "request_timeout_ms": 4000,
 }
-FAULTS = ("kill", "freeze", "leave_and_join", "restart_kafka", "restart_redis", "drop_connections", "lose_replies")
+FAULTS = (
+    "kill",
+    "freeze",
+    "leave_and_join",
+    "restart_kafka",
+    "kill_kafka",
+    "restart_redis",
+    "drop_connections",
+    "lose_replies",
+)
 
 
 class Deployment(ExitStack):
@@ -75,9 +84,12 @@ class Deployment(ExitStack):
         assert worker.terminate() == 0, worker.output[-3000:]
 
     def restart_kafka(self):
-        """With transactions open, but none ending: Kafka 4.3 can lose their markers, as docs/guarantees.md says."""
-        with self._kafka_proxy.down():
-            self.kafka.restart()
+        """Clients stay connected, so transactions end while the broker gives up its partitions."""
+        self.kafka.restart()
+
+    def kill_kafka(self):
+        self.kafka.kill()
+        self.kafka.start()
 
     def restart_redis(self):
         self.redis.kill()

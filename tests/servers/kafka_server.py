@@ -12,7 +12,7 @@ from tests.servers.running import Container, Process
 from tests.servers.server import Server
 from tests.servers.waiting import free_port, wait_until
 
-IMAGE = "apache/kafka:4.3.0"
+IMAGE = "apache/kafka:4.2.1"
 CLUSTER_ID = "c3RyZWFtdGZpZGYtdGVzdA"
 FOR_TESTS = {
     "group.min.session.timeout.ms": 500,
@@ -55,6 +55,17 @@ class KafkaServer(Server):
         with self.admin() as admin:
             topic = {"num_partitions": partitions, "replication_factor": 1, "configs": configs or {}}
             admin.create_topics({name: topic}, wait_for_metadata=True)
+
+    def second_broker(self):
+        """Node 2 of this cluster, not yet started. Not in containers, which keep the controller's port private."""
+        broker = KafkaServer()
+        broker.properties |= {
+            "node.id": 2,
+            "process.roles": "broker",
+            "listeners": f"INTERNAL://{broker.address}",
+            "controller.quorum.voters": f"1@127.0.0.1:{self._controller_port}",
+        }
+        return broker
 
     def _launch(self):
         docker = use_docker()

@@ -8,7 +8,8 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.3.2</version>
+      <!-- Not 4.3, which loses transaction markers (KAFKA-20734): see docs/guarantees.md. -->
+      <version>4.2.1</version>
     </dependency>
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>

@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 
 # Scan the bundled sample. Needs no servers.
 run: $(VENV)/.installed
-	@$(BIN)/streamtfidf scan streamtfidf/sample.jsonl
+	@$(BIN)/streamtfidf scan --report streamtfidf/sample.jsonl
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest $(ARGS)

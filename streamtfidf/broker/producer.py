@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaProducer
+from kafka import KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError, UnknownError
 
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import NO_TRANSACTIONS, complaint, translated
-from streamtfidf.broker.interface import Message
+from streamtfidf.broker.interface import Headers, Message
 from streamtfidf.broker.network import CLOSE_SECONDS, Network
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.errors import Unavailable
@@ -64,20 +64,28 @@ class Producer:
 
         The client can write neither a null header value nor a record with no key and no value: both become empty.
         """
-        send = self._client.send
+        send, append = self._client.send, self._client._accumulator.append
         now = int(time.time() * 1000)
         widths: dict[str, int] = {}
+        checked: dict[tuple[str, int | None], tuple[Any, Headers]] = {}
         futures = []
         for topic, key, value, headers in messages:
             if topic not in widths:
                 widths[topic] = len(self._client.partitions_for(topic))
             partition = None if key is None else partition_of(key, widths[topic])
-            if key is None and value is None:
-                value = b""
-            try:
-                futures.append(send(topic, value, key, headers, partition, now))
-            except TypeError:
-                futures.append(send(topic, value, key, [(name, text or b"") for name, text in headers], partition, now))
+            target, accepted = checked.get((topic, partition), (None, None))
+            if headers == accepted:
+                # `send` has checked these headers and added this partition to the transaction, and callers check sizes.
+                # Doing all that again for each record would take longer than queueing it.
+                future, full, new, _ = append(target, now, key, value, headers)
+                if full or new:
+                    self._client._sender.wakeup()
+            else:
+                accepted = [(name, text or b"") for name, text in headers]
+                future = send(topic, b"" if key is None and value is None else value, key, accepted, partition, now)
+                if partition is not None and not future.is_done:
+                    checked[topic, partition] = TopicPartition(topic, partition), accepted
+            futures.append(future)
         return futures
 
     def flush(self, futures: list[Any], deadline: float) -> None:

@@ -1,5 +1,6 @@
 """Keeps a worker turning: warms it up, waits out outages, and stops on a signal."""
 
+import gc
 import logging
 import random
 import signal
@@ -29,6 +30,9 @@ def run(settings: Settings) -> None:
         worker = Worker(settings, broker, journal, monitor)
         _wait_for_servers(settings, worker, monitor)
         warm_up(settings, monitor.beat)
+        # The compiler leaves half a million objects, which each full collection would take a tenth of a second to visit.
+        gc.freeze()
+        gc.set_threshold(20 * settings.batch_size + 1000)
 
         def stop(number: int, _: object) -> None:
             worker.stopping = True

@@ -15,6 +15,8 @@ from streamtfidf.compiled.jit import inlined
 Array = NDArray[Any]
 Fields = Any  # a record, alone or in an array; kernels change it in place
 PADDING = 16  # spare bytes after all text, so that it can be read and written a word at a time
+ONES = np.uint64(0x0101010101010101)
+HIGH_BITS = np.uint64(0x8080808080808080)
 
 
 def layout(**fields: str) -> np.dtype[Any]:
@@ -79,3 +81,11 @@ def copy_bytes(out: Array, at: int, source: Array, start: int, end: int) -> int:
     for offset in range(8, end - start, 8):
         store_word(out, at + offset, load_word(source, start + offset))
     return at + end - start
+
+
+@inlined
+def bytes_between(word: np.uint64, least: int, most: int) -> np.uint64:
+    """The high bit of each byte of a word that is an ASCII character in this range."""
+    low = word & ~HIGH_BITS
+    above, beyond = low + ONES * np.uint64(0x80 - least), low + ONES * np.uint64(0x7F - most)
+    return np.uint64(above & ~(beyond | word) & HIGH_BITS)

@@ -78,7 +78,7 @@ def _gather(data: Array, starts: Array, out: Strings) -> None:
 
 def new_table(count: int = 0, size: int = 0) -> Table:
     """With room for at least `count` strings of `size` bytes in all."""
-    bits = max(2 * count, 64).bit_length()
+    bits = max(2 * count - 1, 64).bit_length()
     # A secret multiplier keeps crafted words from piling up in one slot. No result depends on it.
     state = fields(STATE, epoch=1, shift=64 - bits, multiplier=secrets.randbits(64) | 1)
     offsets = np.zeros((1 << bits - 1) + 1, np.int64)

@@ -88,6 +88,7 @@ def has_room(store: Store, batch: Batch) -> bool:
     slots, label_bytes = store.state.slots + len(batch.rows), len(batch.labels.data)
     return bool(
         slots <= len(store.documents)
+        and slots + 2 < len(store.logs)
         and store.state.entries + 2 * len(batch.postings) <= len(store.entries)
         and store.titles.offsets[store.state.slots] + label_bytes <= len(store.titles.data)
         and _fits(store.vocabulary, len(batch.terms.offsets), len(batch.terms.data))
@@ -117,7 +118,7 @@ def with_room_for(store: Store, batch: Batch) -> Store:
         documents,
         grown(store.entries, entries, entries + 2 * len(batch.postings)),
         grown(store.terms, vocabulary.state.size, len(vocabulary.offsets)),
-        store.logs if len(store.logs) > len(documents) + 2 else _logs(len(documents) + 3),
+        store.logs if len(store.logs) > slots + rows + 2 else _logs((slots + rows) * 5 // 4 + 3),
         vocabulary,
         names,
         grown(store.by_name, names.state.size, len(names.offsets)),

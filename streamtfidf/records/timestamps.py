@@ -8,7 +8,6 @@ from typing import Any
 from streamtfidf.records.document import MAX_TIMESTAMP, MIN_TIMESTAMP
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MILLISECOND = timedelta(milliseconds=1)
 UNKNOWN = "is not an ISO 8601, RFC 2822, Jira or epoch time"
 
 MONTH_NAMES = "january february march april may june july august september october november december"
@@ -48,7 +47,8 @@ def milliseconds(value: Any) -> int | None:
         if moment is None:
             moment = _from_text(value)
     if type(moment) is datetime:
-        result = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MILLISECOND
+        since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH
+        result = since.days * 86_400_000 + since.seconds * 1000 + since.microseconds // 1000  # `//` on it is slow
     elif type(moment) is int:
         result = _from_epoch(moment)
     else:

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamtfidf.compiled.arrays import PADDING, Array, load_word, store_word
+from streamtfidf.compiled.arrays import HIGH_BITS, PADDING, Array, bytes_between, load_word, store_word
 from streamtfidf.compiled.jit import inlined, step
 from streamtfidf.compiled.utf8 import read_point, write_point
 from streamtfidf.text.characters import (
@@ -16,13 +17,13 @@ from streamtfidf.text.characters import (
     REPLACED,
     REPLACEMENT_SHIFT,
     SPACE,
+    WORD,
     Characters,
 )
 
 MAX_MARKS = 30  # in a row, as in Unicode's stream-safe format; sorting more would take quadratic time
 DOT_ABOVE = 0x307
-ONES = np.uint64(0x0101010101010101)
-HIGH_BITS = np.uint64(0x8080808080808080)
+GATHER = np.uint64(0x0002040810204081)  # multiplying by it moves the high bits of a word's bytes into its top byte
 
 
 class Scratch(NamedTuple):
@@ -45,13 +46,18 @@ def fold(characters: Characters, data: Array, start: int, end: int, scratch: Scr
         stop = _ascii_end(data, start, end)
         if start < stop < end:
             stop -= 1  # an accent may follow this letter
-        for offset in range(0, stop - start, 8):
-            store_word(folded, size + offset, _lowered(load_word(data, start + offset)))
-        for byte in data[start:stop]:  # no branches here: word boundaries cannot be predicted
-            previous, kind = kind, np.uint32(traits[byte] & 3)
-            runs[count] = size << 2 | kind
-            count += np.uint64(kind != previous)
-            size += 1
+        for at in range(start, stop, 64):
+            length = min(stop - at, 64)
+            words = _fold_ascii(data, at, length, folded, size)
+            # A bit for each byte that differs in kind from the one before.
+            first = np.uint64(kind != words & np.uint64(1))
+            edges = ((words ^ words << np.uint64(1)) & ~np.uint64(1) | first) & ~np.uint64(0) >> np.uint64(64 - length)
+            while edges:
+                offset = trailing_zeros(edges)
+                kind = np.uint32(words >> offset & np.uint64(WORD))
+                runs[count] = size + np.int64(offset) << 2 | kind
+                count, edges = count + np.uint64(1), edges & edges - np.uint64(1)
+            size += length
         if stop == end:
             break
         length, start = _normalise(characters, data, stop, end, scratch.points)
@@ -77,10 +83,16 @@ def _ascii_end(data: Array, at: int, end: int) -> int:
 
 
 @inlined
-def _lowered(word: np.uint64) -> np.uint64:
-    """Eight ASCII bytes in lower case. A byte that is not ASCII spoils only those after it."""
-    capitals = (word + ONES * np.uint64(0x80 - 65)) & ~(word + ONES * np.uint64(0x80 - 91)) & HIGH_BITS
-    return np.uint64(word | capitals >> np.uint64(2))
+def _fold_ascii(data: Array, start: int, length: int, out: Array, at: int) -> np.uint64:
+    """Copies up to 64 bytes in lower case, eight at a time. Returns a bit for each that is part of a word."""
+    words = np.uint64(0)
+    for offset in range(0, length, 8):
+        word = load_word(data, start + offset)
+        word |= bytes_between(word, 65, 90) >> np.uint64(2)
+        store_word(out, at + offset, word)
+        found = bytes_between(word, 97, 122) | bytes_between(word, 48, 57) | bytes_between(word, 95, 95)
+        words |= found * GATHER >> np.uint64(56) << np.uint64(offset)
+    return words
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import PADDING, Array, copy_bytes
+from streamtfidf.compiled.arrays import PADDING, Array, bytes_between, copy_bytes, load_word
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import ABSENT, Strings, Table, find, pack, table_of
 from streamtfidf.compiled.utf8 import write_point
@@ -52,19 +52,13 @@ def without_markup(fields: Strings) -> Strings:
 def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> int:
     for field in range(len(fields.offsets) - 1):
         start, end, at = fields.offsets[field], fields.offsets[field + 1], out.offsets[field]
-        if _may_have_markup(fields.data, start, end):
-            out.offsets[field + 1] = at + _strip(markup, fields.data, start, end, out.data[at:])
-        else:
-            out.offsets[field + 1] = copy_bytes(out.data, at, fields.data, start, end)
+        out.offsets[field + 1] = at + _strip(markup, fields.data, start, end, out.data[at:])
     return int(out.offsets[-1])
 
 
 @inlined
-def _may_have_markup(data: Array, start: int, end: int) -> bool:
-    field, found = data[start:end], False
-    for i in range(len(field)):
-        found |= (field[i] == LESS) | (field[i] == AMPERSAND)
-    return found
+def _is_plain(word: np.uint64) -> bool:
+    return not bytes_between(word, LESS, LESS) | bytes_between(word, AMPERSAND, AMPERSAND)
 
 
 @step
@@ -74,6 +68,8 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
     unclosed = 0  # a bit for each closing mark that the rest of the field is known to lack
     while at < end:
         start = at
+        while at + 8 <= end and _is_plain(load_word(data, at)):
+            at += 8
         while at < end and data[at] != LESS and data[at] != AMPERSAND:
             at += 1
         size = copy_bytes(out, size, data, start, at)

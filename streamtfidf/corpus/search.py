@@ -143,8 +143,8 @@ def _choose_terms(search: Search, index: Index, store: Store, query: Query) -> i
 @inlined
 def _grade(others: int, mass: float) -> int:
     """0 for a term that no other document has, and otherwise a logarithm of what it costs to walk for its mass."""
-    ratio = np.float32(np.float32(others) / np.float32(mass + 1e-3))
-    return min(max((ratio.view(np.int32) >> 21) - 4 * 110, 1), GRADES - 1) if others else 0
+    bits = int(np.float32(np.float32(others) / np.float32(mass + 1e-3)).view(np.int32))
+    return min(max((bits >> 21) - 4 * 110, 1), GRADES - 1) if others else 0
 
 
 @step

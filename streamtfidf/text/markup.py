@@ -1,5 +1,6 @@
-"""Removes HTML markup and decodes entities, in linear time, leaving `<ACM>`, `List<String>` and `a < b` alone.
+"""Removes HTML markup and terminal colour codes, and decodes entities, in linear time.
 
+`<ACM>`, `List<String>` and `a < b` are left alone.
 A tag is a known name, all in lower or all in upper case, with no attributes or with at least one `=`. Once a field
 has shown a tag, any name with such attributes counts too, and so does a tag that the end of the field cuts off.
 """
@@ -26,6 +27,7 @@ BLOCK = """address area article aside audio base blockquote body br button canva
 FIRST_INLINE = 2 * len(HIDDEN.split())
 FIRST_BLOCK = FIRST_INLINE + 2 * len(INLINE.split())
 LESS, GREATER, AMPERSAND, SLASH, EQUALS, QUOTE, HASH, SEMICOLON, COLON, DASH, BLANK = b'<>&/="#;:- '
+ESCAPE, BRACKET = b"\x1b["
 # Numeric references from 128 to 159 mean Windows-1252.
 WINDOWS = np.array([ord(c) for c in bytes(range(128, 160)).decode("cp1252", "replace")])
 
@@ -58,7 +60,8 @@ def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> int:
 
 @inlined
 def _is_plain(word: np.uint64) -> bool:
-    return not bytes_between(word, LESS, LESS) | bytes_between(word, AMPERSAND, AMPERSAND)
+    markup = bytes_between(word, LESS, LESS) | bytes_between(word, AMPERSAND, AMPERSAND)
+    return not markup | bytes_between(word, ESCAPE, ESCAPE)
 
 
 @step
@@ -70,13 +73,15 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
         start = at
         while at + 8 <= end and _is_plain(load_word(data, at)):
             at += 8
-        while at < end and data[at] != LESS and data[at] != AMPERSAND:
+        while at < end and data[at] != LESS and data[at] != AMPERSAND and data[at] != ESCAPE:
             at += 1
         size = copy_bytes(out, size, data, start, at)
         if at == end:
             break
         if data[at] == AMPERSAND:
             after, size = _entity(markup, data, at, end, out, size)
+        elif data[at] == ESCAPE:
+            after = _colour_end(data, at, end)
         else:
             after, tag, unclosed = _markup_end(markup, data, at, end, is_html, unclosed)
             is_html |= after > at
@@ -88,6 +93,15 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
             size, after = size + 1, at + 1
         at = after
     return size
+
+
+@inlined
+def _colour_end(data: Array, at: int, end: int) -> int:
+    """For an escape character, as pasted logs have: where its code ends, or `at` if it starts none."""
+    place = at + 2
+    while place < end and 48 <= data[place] <= 63:
+        place += 1
+    return place + 1 if place < end and data[at + 1] == BRACKET and 64 <= data[place] <= 126 else at
 
 
 @inlined

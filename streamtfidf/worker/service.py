@@ -1,5 +1,6 @@
 """Keeps a worker turning: warms it up, waits out outages, and stops on a signal."""
 
+import ctypes
 import gc
 import logging
 import random
@@ -18,6 +19,9 @@ from streamtfidf.worker.worker import Stopping, Worker
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
 REMINDER_SECONDS = 30.0
+TRIM_SECONDS = 1.0
+# glibc keeps what large batches free, which comes to hundreds of megabytes. Other C libraries lack this call.
+return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +34,7 @@ def run(settings: Settings) -> None:
         worker = Worker(settings, broker, journal, monitor)
         _wait_for_servers(settings, worker, monitor)
         warm_up(settings, monitor.beat)
-        # The compiler leaves half a million objects, which each full collection would take a tenth of a second to visit.
+        # The compiler leaves a great many objects, which each full collection would stop to visit.
         gc.freeze()
         gc.set_threshold(20 * settings.batch_size + 1000)
 
@@ -49,7 +53,11 @@ def run(settings: Settings) -> None:
 
 def keep_turning(worker: Worker, monitor: Monitor) -> None:
     pause, last_message, last_logged = FIRST_PAUSE, "", 0.0
+    trimmed = time.monotonic()
     while not worker.stopping:
+        if time.monotonic() - trimmed > TRIM_SECONDS:
+            return_free_memory(0)
+            trimmed = time.monotonic()
         try:
             worker.turn()
             if monitor.state == "ready":

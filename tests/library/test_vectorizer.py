@@ -1,5 +1,6 @@
 import pickle
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def test_it_equals_scikit_learn_however_the_data_was_split(seed, monkeypatch):
         TfidfVectorizer(),
     )
     cuts = [0, *sorted(random.Random(seed).choices(range(200), k=5)), 200]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         ours = pickle.loads(pickle.dumps(ours.partial_fit(iter(texts[start:end]))))
         ours.transform(["in between"])
     expected = theirs.fit_transform(texts)

@@ -47,7 +47,7 @@ MARKUP = [
 
 
 def assert_same_counts(tokenizer, texts):
-    texts = [text.replace("<", "").replace("&", "") for text in texts]
+    texts = [text.replace("<", "").replace("&", "").replace("\x1b[", "") for text in texts]
     batch = Analyzer(Settings(tokenizer=tokenizer, keep_urls=True)).analyze([Document("", "", text) for text in texts])
     for row, text in enumerate(texts):
         assert batch.counts(row) == Counter(TOKENIZERS[tokenizer](text)), ascii(text)

@@ -43,6 +43,7 @@ def counts(text, title="", **settings):
         ('<a title="a > b" href=x>link</a><style>p {}</style><script>no()</script>', "link"),
         ("the <script> tag is broken", "the tag is broken"),
         ("AT&T R&D &notice; &#67;af&#xE9; it&#146;s &lt;p&gt;", "at t r d notice café it s p"),
+        ("\x1b[1;32mFerry\x1b[0m late \x1b now\x1b[3", "ferry late now 3"),
         ("?!", ""),
     ],
 )

@@ -24,7 +24,7 @@ x-slow-start: &slow-start
 
 services:
   kafka:
-    image: apache/kafka:4.3.0
+    image: apache/kafka:4.2.1
     env_file: deploy/kafka.env
     environment:
       KAFKA_LISTENERS: CONTROLLER://:9093,INTERNAL://:19092,HOST://:9092

@@ -1,8 +1,10 @@
 """CSV and TSV as spreadsheets and trackers export them."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from streamtfidf.records.syntax import NOT_UTF8, too_large
 HEADER_WITHIN_LINES = 30
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 WHOLE_FLOAT = re.compile(r"\d+\.0")
+log = logging.getLogger(__name__)
 
 
 class Header(NamedTuple):
@@ -27,19 +30,33 @@ class Header(NamedTuple):
 
 
 def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header | None:
-    """The line and delimiter that give the most known columns, a title or a text among them."""
-    headers = []
-    for number, line in enumerate(lines[:HEADER_WITHIN_LINES]):
-        for delimiter in delimiters:
-            try:
-                cells = next(csv.reader([_text(line)], delimiter=delimiter, skipinitialspace=True), [])
-            except csv.Error:
-                continue
-            names = [cell.strip() for cell in cells]
+    """The row and delimiter that give the most known columns, a title or a text among them.
+
+    A table that someone pasted into a cell may have more of them, so the cells below a header are never one.
+    """
+    texts = [_text(line) for line in lines[:HEADER_WITHIN_LINES]]
+    rows = {delimiter: _rows_by_line(texts, delimiter) for delimiter in delimiters}
+    best: Header | None = None
+    for number in range(len(texts)):
+        if best and number not in rows[best.delimiter]:
+            continue
+        headers = [best] if best else []
+        for delimiter in best.delimiter if best and best.recognised > 1 else delimiters:
+            names = [cell.strip() for cell in rows[delimiter].get(number, [])]
             plan = decoder.plan(names)
             if plan.title or plan.text:
                 headers.append(Header(plan.recognised, number, delimiter, names))
-    return max(headers, key=lambda header: (header.recognised, -header.line, len(header.names)), default=None)
+        best = max(headers, key=lambda header: (header.recognised, -header.line, len(header.names)), default=None)
+    return best
+
+
+def _rows_by_line(lines: list[str], delimiter: str) -> dict[int, list[str]]:
+    """Each row's cells, by the line on which it starts."""
+    reader, rows, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), {}, 0
+    with suppress(csv.Error):
+        for cells in reader:
+            rows[start], start = cells, reader.line_num
+    return rows
 
 
 def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iterator[list[Item]]:
@@ -77,6 +94,7 @@ class Table:
         self._held: list[str] = []
         self._first_held = header.line + 1
         self._lost = False  # After bad quoting, the next lines may be the inside of a cell.
+        self._warned = False
 
     def read(self, block: list[bytes], last: bool = False) -> list[Item]:
         lines = self._held + [_text(line) for line in block]
@@ -134,7 +152,13 @@ class Table:
             return self._refused(NOT_UTF8, number)
         if size > MAX_RECORD_BYTES:
             return self._origin.refused(too_large(), number)
-        return self._item(cells, number)
+        item = self._item(cells, number)
+        # Some spreadsheets leave out a row's last empty cells, so this cannot be refused.
+        if item.document and any(names[len(cells) :]) and not self._warned:
+            self._warned = True
+            message = "%s:%d: the row has %d of %d cells; it may be cut short, or split by a line break outside quotes"
+            log.warning(message, self._origin.name, number, len(cells), len(names))
+        return item
 
     def _item(self, cells: list[str], number: int) -> Item:
         """Cells have no types, so the id is checked for what exporters do to numbers."""

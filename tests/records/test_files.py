@@ -132,6 +132,31 @@ def test_a_bad_row_costs_only_itself(read):
     assert "UTF-8" in items[4].error.detail
 
 
+@pytest.mark.parametrize("header", ["Key,Description", "Number,Description"])
+@pytest.mark.parametrize("pasted", ["id,title,text,date", "||Key||Summary||Description||Created||"])
+@pytest.mark.parametrize("length", [1, 50])
+def test_a_table_pasted_into_a_cell_is_not_the_header(read, header, pasted, length):
+    cell = f"see\n{pasted}" + "\n1,a,b" * length
+    items = read("a.csv", f'{header}\nA-1,fog\nA-2,"{cell}"\nA-3,sun\n')
+    assert [item.document.text for item in items] == ["fog", cell, "sun"]
+
+
+def test_a_table_pasted_on_one_line_is_not_the_header(read):
+    items = read("a.csv", "Key,Summary\nA-1,fog\nA-2,||Key||Summary||Created||\n")
+    assert outcomes(items) == [(2, "A-1"), (3, "A-2")]
+
+
+def test_a_header_may_have_a_line_break_in_a_cell(read):
+    items = read("a.csv", 'id,"Time\nspent",title,text\n1,2h,Fog,thick\n')
+    assert [item.document for item in items] == [Document("1", "Fog", "thick")]
+
+
+def test_short_rows_are_read_with_one_warning(read, caplog):
+    assert outcomes(read("a.csv", "id,title,text,\n1,a,b\n2,c\n3,d")) == [(2, "1"), (3, "2"), (4, "3")]
+    [warning] = caplog.messages
+    assert "a.csv:3: the row has 2 of 4 cells" in warning
+
+
 def test_tsv_without_quoting(read):
     items = read("a.tsv", 'id\ttext\n1\t"Never" again\n2\t"Open\n3\t5" nail\n')
     assert [item.document.text for item in items] == ['"Never" again', '"Open', '5" nail']

@@ -147,6 +147,20 @@ class Decoder:
                 self._warn(part, f"a record lacks the {flag(part + '_field')}; its fields are: {listed(record)}")
         if not (settings.feed or settings.title_field or settings.text_field) and (name := fitting_preset(record)):
             self._warn("feed", f"the records look as if they need --feed {name}")
+        if cure := self._holds_many(record, plan):
+            self._warn("many", f"a record seems to hold many documents, but is not split; {cure}")
+
+    def _holds_many(self, record: Record, plan: Plan) -> str:
+        """How to save a whole collection that passes for one document; empty for any other record."""
+        parts = [get(record) for get in (plan.title, plan.text) if get]
+        if any(isinstance(part, dict) and part and all(str(key).isdecimal() for key in part) for part in parts):
+            return 'save a table row by row, as with pandas\' orient="records"'
+        for name in () if plan.id else self.feed.lists:
+            if isinstance(records := record.get(name), list) and records and isinstance(records[0], dict):
+                inner = self.plan(records[0])
+                if inner.title or inner.text:
+                    return f"it has a title or text of its own, so give only its list, as with `jq .{name}`"
+        return ""
 
     def _no_text_field(self, record: Record) -> BadRecord:
         name = fitting_preset(record)

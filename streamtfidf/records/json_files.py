@@ -64,8 +64,11 @@ def _unpacked(item: Item, origin: Origin, place: int) -> list[Item]:
     if item.error and item.error.reason == "no_text_field" and item.record.lstrip().startswith(b"{"):
         response = parse_json(item.record)
         for name in origin.decoder.feed.lists:
-            if isinstance(records := response.get(name), list) and (not records or isinstance(records[0], dict)):
+            if isinstance(records := response.get(name), list) and records and isinstance(records[0], dict):
                 return [origin.item(record, item.line, f"{place}.{n}") for n, record in enumerate(records, 1)]
+        # An empty page. With an id, it is rather a document whose text is under an unknown name.
+        if any(response.get(name) == [] for name in origin.decoder.feed.lists) and not origin.decoder.plan(response).id:
+            return [Item(item.source, item.line)]
     return [item]
 
 

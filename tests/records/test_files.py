@@ -176,6 +176,27 @@ def test_saved_api_responses(read):
     assert outcomes(read("a.json", issues, feed="jira")) == [(1, "A-1")]
 
 
+def test_a_record_with_an_empty_list_is_accounted_for(read):
+    records = [{"id": 1, "message": "fog", "items": []}, {"count": 0, "data": []}, {"records": [], "data": RECORDS}]
+    items = read("a.jsonl", "\n".join(map(json.dumps, records)))
+    assert outcomes(items) == [(1, "no_text_field"), (2, None), (3, "1"), (3, "2")]
+
+
+@pytest.mark.parametrize(
+    ("record", "cure"),
+    [
+        ({"title": "Harbour news", "items": RECORDS}, "jq .items"),
+        ({"title": {"0": "Fog", "1": "Rain"}}, 'orient="records"'),
+        ({"id": {"0": 7, "1": 8}, "text": {"0": "fog", "1": "rain"}}, 'orient="records"'),
+        ({"id": 1, "title": "Order", "items": RECORDS}, None),
+        ({"title": "Order", "items": [{"price": 1}]}, None),
+    ],
+)
+def test_a_collection_that_passes_for_one_document_gets_a_warning(read, caplog, record, cure):
+    assert len(read("a.json", json.dumps(record))) == 1
+    assert [cure in message for message in caplog.messages] == ([True] if cure else [])
+
+
 @pytest.mark.parametrize(
     ("name", "layout", "lines"),
     [

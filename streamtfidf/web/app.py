@@ -94,7 +94,7 @@ class App:
         if status.corpus is None:
             raise Refusal(503, status.state, status.reason, {"Retry-After": "1"})
         try:
-            reply = route.handler(Asked(status.corpus, self._source, status), query)
+            reply = route.answer(Asked(status.corpus, self._source, status), query)
         except BadQuery as error:
             raise Refusal(400, "bad_request", str(error)) from None
         except UnknownDocument as error:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from streamtfidf.errors import BadQuery
 from streamtfidf.web import shapes
 from streamtfidf.web.rising import rising_terms
 from streamtfidf.web.watched import Source, Status, Watched
@@ -32,6 +33,8 @@ def keywords(asked: Asked, query: shapes.KeywordsQuery) -> shapes.Keywords:
 
 def explain(asked: Asked, query: shapes.ExplainQuery) -> shapes.Explanation:
     """Why a live document is like another one, or like a text, term by term."""
+    if query.other_id is None and query.text is None and not query.title:
+        raise BadQuery("give `other_id` or `text`, to compare the document with")
     found = asked.corpus.explain(query.id, query.other_id, text=query.text, title=query.title, scope=query.scope)
     terms = [shapes.SharedTerm(*term) for term in found.terms[: query.k]]
     return shapes.Explanation(found.similarity, len(found.terms), terms)
@@ -92,6 +95,12 @@ class Route(NamedTuple):
 
     handler: Callable[[Asked, Any], shapes.Reply]
     methods: tuple[str, ...]
+
+    def answer(self, asked: Asked, query: Any) -> shapes.Reply:
+        # It would find nothing, as if nothing were similar.
+        if getattr(query, "scope", None) not in (None, "") and not asked.corpus.settings.scope:
+            raise BadQuery("this corpus has no scopes, as it was made without --scope")
+        return self.handler(asked, query)
 
     @property
     def path(self) -> str:

@@ -7,11 +7,13 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.corpus.store import Store
+from streamtfidf.records.document import MIN_TIMESTAMP
 from streamtfidf.text.batch import ADDED, NO_TIME
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 FEWEST_POINTS, MOST_POINTS = 30, 120
 STEPS = (SECOND, 10 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
+UNSET_TIMES = 0, MIN_TIMESTAMP  # what programs write for no time: 1970, or the year 1 in Go and .NET
 SpanName = Literal["auto", "2m", "15m", "1h", "24h", "30d"]
 
 
@@ -95,7 +97,7 @@ def by_timestamp(store: Store) -> Series | None:
     """The live documents by their own times. None unless most have one; the others count from the start."""
     documents = store.documents[: store.state.slots]
     live = documents["time"][documents["live"]]
-    times = np.sort(live[live != NO_TIME])
+    times = np.sort(live[~np.isin(live, (NO_TIME, *UNSET_TIMES))])
     if 2 * len(times) <= len(live):
         return None
     strays = len(times) // 1000  # or one wrong date would squeeze all the rest into a single step

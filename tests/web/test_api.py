@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import jsonschema
 import msgspec
@@ -13,6 +14,7 @@ from streamtfidf import Corpus
 from streamtfidf.errors import SettingError
 from streamtfidf.settings import Settings
 from streamtfidf.web.access import listen
+from streamtfidf.web.history import by_timestamp
 from tests.web.serving import Service
 
 
@@ -37,6 +39,15 @@ def test_a_file_is_charted_by_its_own_timestamps(scanned):
     history, documents = scanned.get("/history"), scanned.get("/stats")["documents"]
     assert history["axis"] == "timestamp"
     assert sum(point["added"] for point in history["points"]) == history["points"][-1]["documents"] == documents
+
+
+def test_unset_times_do_not_stretch_a_files_chart():
+    corpus = Corpus()
+    times = [0, "0001-01-01T00:00:00Z", *(f"2026-03-0{day}" for day in range(1, 6))]
+    corpus.add_many({"id": id, "text": "fog", "timestamp": time} for id, time in enumerate(times))
+    points = by_timestamp(corpus.current().store).points
+    assert points[0].start_ms > datetime(2026, 2, 1, tzinfo=UTC).timestamp() * 1000
+    assert (points[0].documents, points[-1].documents) == (2, 7)
 
 
 def test_the_description_lists_exactly_the_operations_that_answer(scanned):

@@ -1,6 +1,8 @@
 """The page in headless Chromium."""
 
 import json
+import re
+import time
 
 from playwright.sync_api import expect
 
@@ -45,6 +47,14 @@ def test_markup_stays_text_and_leaves_with_its_document(page, service, redis_set
     expect(page.locator("body")).not_to_contain_text("Strike")
     service.stop()
     expect(page.locator("#status")).to_have_text("Offline")
+
+
+def test_a_document_from_another_year_shows_that_year(page, service, redis_settings):
+    june_2019, now = 1_560_600_000_000, time.time_ns() // 1_000_000
+    Writer(redis_settings()).send(Document("old", "", STRIKE, june_2019), Document("new", "", STRIKE, now))
+    page.goto(service.url)
+    expect(page.locator(".story header .about")).to_have_text(re.compile(r"old · Jun 1[56], 2019$"))
+    expect(page.locator(".story .match .about")).to_have_text(re.compile(r"new · \w+ \d+, \d\d:\d\d$"))
 
 
 def test_the_keyboard_reaches_neighbours_explanations_and_weights_on_a_narrow_screen(page, scanned):

@@ -25,4 +25,7 @@ export function moment(time, length = DAY) {
   return new Date(time).toLocaleString(undefined, parts);
 }
 
+/** A document's time. One from another year says so. */
+export const dated = (time) => moment(time, new Date(time).getFullYear() === new Date().getFullYear() ? DAY : Infinity);
+
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;

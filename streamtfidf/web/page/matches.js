@@ -2,7 +2,7 @@
 
 import { newestOnly, post } from "./api.js";
 import { byId, empty, failure, html, meter, show } from "./dom.js";
-import { counted, moment, score } from "./format.js";
+import { counted, dated, score } from "./format.js";
 
 const TERMS_SHOWN = 25;
 const dialog = byId("explanation");
@@ -11,7 +11,7 @@ let pair;
 export const titleOf = ({ title, id }) => title || id;
 
 export const about = ({ id, timestamp }, ...more) =>
-  html("span", { class: "about" }, [id, timestamp && moment(timestamp), ...more].filter(Boolean).join(" · "));
+  html("span", { class: "about" }, [id, timestamp && dated(timestamp), ...more].filter(Boolean).join(" · "));
 
 /** `other` gives what the match is compared with: a document, or an object with a `text` and a `scope`. */
 export function matchRow(match, other, threshold, note) {

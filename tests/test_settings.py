@@ -70,6 +70,8 @@ def test_a_secret_comes_from_a_file_at_every_level(resolved, tmp_path):
         ([], {"token_file": "absent"}, "STREAMTFIDF_TOKEN_FILE: cannot read absent"),
         (["--config=absent"], {}, "--config: cannot read absent"),
         (["--ignore-pattern=("], {}, "--ignore-pattern must be a regular expression"),
+        (["--ignore-pattern=a{99999999999}"], {}, "--ignore-pattern must be a regular expression"),
+        (["--bootstrap-server=[::1],broker:90922"], {}, "--bootstrap-server must have ports from 1 to 65535"),
         (["--stop-words=german"], {}, "--stop-words has only the list `english` built in"),
         (["--stop-words=s.toml"], {}, "--stop-words takes a file as @s.toml"),
         (["--keep=seq"], {}, "--keep cannot name `seq`"),

@@ -98,6 +98,8 @@ def addresses(value: Any) -> tuple[str, ...]:
     found = names(value)
     if not found or not all(re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?", item) for item in found):
         raise ValueError("must be HOST:PORT, or several with commas")
+    if any(not 0 < int(port) <= 65535 for item in found for port in re.findall(r":(\d+)$", item)):
+        raise ValueError("must have ports from 1 to 65535")
     return found
 
 
@@ -112,7 +114,7 @@ def patterns(value: Any) -> tuple[str, ...]:
     for pattern in several(value):
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise ValueError(f"must be a regular expression ({error})") from None
     return tuple(filter(None, several(value)))
 

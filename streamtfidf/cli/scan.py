@@ -52,6 +52,8 @@ def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
 
 
 def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
+    if engine.settings.related:
+        log.warning("the report lists only duplicates; --related shows on the events, with --json")
     added = deleted = duplicates = 0
     for _, answers in batches:
         effects = answers.batch.rows["effect"]

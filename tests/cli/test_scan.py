@@ -75,6 +75,13 @@ def test_a_bad_record_is_named_and_the_rest_goes_on(tmp_path):
     assert "1 record refused; name the fields with --title-field and --text-field" in ran.err
 
 
+def test_an_option_that_would_have_no_effect_says_so():
+    assert "--timestamp-field" in call("scan", "--match-within", "1h", stdin=STREAM).err
+    assert "--match-within" not in call("scan", "--match-within", "1h", stdin=STREAM + lines({"text": "", "ts": 0})).err
+    assert "--json" in call("scan", "--related", 5, stdin=STREAM, terminal=True).err
+    assert "--json" not in call("scan", "--related", 5, stdin=STREAM).err
+
+
 def test_files_may_stand_on_both_sides_of_an_option(tmp_path):
     for name in "ab":
         (tmp_path / name).write_bytes(lines({"id": name, "text": name}))

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from streamtfidf.cli.figures import client_for
-from streamtfidf.cli.terminal import print_json, print_table, wants_json
+from streamtfidf.cli.terminal import cells, columns, print_json, print_table, shortened, shortened_id, wants_json
 from streamtfidf.errors import BadQuery
 from streamtfidf.library.events import Match
 from streamtfidf.records.document import MAX_RECORD_BYTES
@@ -70,8 +70,21 @@ def _show(matches: list[Match], arguments: argparse.Namespace) -> int:
         for match in matches:
             print_json(match)
     elif matches:
-        rows = [(match.similarity, match.id, match.title, ", ".join(match.shared_terms)) for match in matches]
-        print_table(["score", "id", "title", "shared"], rows, widest=48)
+        _print_matches(matches)
     else:
         print("No live document shares a term with that.")
     return 0
+
+
+def _print_matches(matches: list[Match]) -> None:
+    """Within the terminal's width. The shared terms get what the ids and titles leave."""
+    width = max(columns(), 60) - len("0.0000") - 3 * len("  ")
+    ids = [shortened_id(match.id, width // 3) for match in matches]
+    width -= max(map(cells, ["id", *ids]))
+    titles = [shortened(match.title, width * 2 // 3) for match in matches]
+    width -= max(map(cells, ["title", *titles]))
+    rows = [
+        (match.similarity, id, title, shortened(", ".join(match.shared_terms), width))
+        for match, id, title in zip(matches, ids, titles, strict=True)
+    ]
+    print_table(["score", "id", "title", "shared"], rows, widest=max(columns(), 60))

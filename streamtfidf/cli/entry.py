@@ -78,6 +78,8 @@ def _take_later_words(parser: argparse.ArgumentParser, arguments: argparse.Names
     """argparse leaves over the files or words that come after a flag. Values are not echoed: one may be a secret."""
     several = getattr(arguments, "files", getattr(arguments, "words", None))
     flags = [word.partition("=")[0] for word in unknown if word.startswith("-") and word != "-"]
+    if not flags and len(unknown) == 1 and getattr(arguments, "other_id", "") is None:
+        arguments.other_id = unknown.pop()
     if flags or (unknown and several is None):
         parser.error(f"unknown option {', '.join(flags)}" if flags else "too many arguments")
     if several is not None:

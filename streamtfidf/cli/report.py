@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamtfidf.cli.terminal import BOLD, CYAN, DIM, YELLOW, cells, columns, shortened, styled
+from streamtfidf.cli.terminal import BOLD, CYAN, DIM, YELLOW, cells, columns, shortened, shortened_id, styled
 from streamtfidf.library.events import Match
 
 LISTED = 3
@@ -21,10 +21,6 @@ def alert_lines(id: str, title: str, matches: Sequence[Match], match_count: int,
 
 
 def _document(start: str, id: str, title: str, width: int, style: int) -> str:
-    id = (
-        shortened(id[::-1], width // 2)[::-1]
-        if len(id) > width // 2 and id.isprintable()
-        else shortened(id, width // 2)
-    )
+    id = shortened_id(id, width // 2)
     title = shortened(title, width - cells(id) - 2)
     return f"{start}{styled(id, CYAN)}  {styled(title, style) if style else title}".rstrip()

@@ -38,6 +38,11 @@ def shortened(text: str, width: int) -> str:
     return text + "…"
 
 
+def shortened_id(id: str, width: int) -> str:
+    """Keeps the end, which is where URLs and paths differ."""
+    return shortened(id[::-1], width)[::-1] if len(id) > width and id.isprintable() else shortened(id, width)
+
+
 def columns() -> int:
     return shutil.get_terminal_size((110, 24)).columns
 

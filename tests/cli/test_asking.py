@@ -5,8 +5,10 @@ from functools import partial
 
 import pytest
 
+from streamtfidf.records.document import Document
 from tests.cli.driving import call
 from tests.cli.stories import counted, in_memory
+from tests.web.serving import STRIKE, Writer
 
 
 @pytest.fixture
@@ -50,6 +52,14 @@ def test_search_on_a_terminal(ask):
     assert ask("search", "withdrawn", terminal=True).out == "No live document shares a term with that.\n"
 
 
+def test_matches_fit_the_terminal_and_long_ids_stay_distinct(redis_settings):
+    settings, site = redis_settings(), "https://news.example/" + "transport/" * 8
+    Writer(settings).send(*(Document(f"{site}{name}", STRIKE) for name in ("first", "second")))
+    shown = call("search", STRIKE, settings=settings, terminal=True).out.splitlines()
+    assert max(map(len, shown)) <= 100
+    assert [line.split()[1].rpartition("/")[2] for line in shown[1:]] == ["first", "second"]
+
+
 def test_keywords_of_a_text_and_of_an_id(ask):
     [found] = ask("keywords", "-k", 2, stdin=b"storm ferries council").json
     assert list(found) == ["council", "ferri"]
@@ -61,6 +71,7 @@ def test_explain_adds_up_to_the_similarity(ask):
     [why] = ask("explain", "b", "a").json
     assert why["similarity"] == in_memory().similar(id="b")[0].similarity
     assert sum(term["contribution"] for term in why["terms"]) == pytest.approx(why["similarity"])
+    assert ask("explain", "b", "--json", "a").json == [why]
     shown = ask("explain", "a", "--text", "quay", terminal=True).out.splitlines()
     assert shown[2].endswith("in the text") and shown[3].startswith("quay")
 

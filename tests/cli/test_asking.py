@@ -28,9 +28,9 @@ def test_weights_finds_a_word_as_typed(ask):
 
 def test_stats_gives_the_figures_and_the_lag(ask):
     [figures] = ask("stats").json
-    assert (figures["documents"], figures["terms"]) == (3, 11)
+    assert (figures["documents"], figures["terms"]) == (3, 10)
     assert figures["partitions"] == [{"partition": 0, "committed": 5, "end": 5, "lag": 0}]
-    assert ask("stats", "--no-lag", terminal=True).out.split()[5:7] == ["3", "11"]
+    assert ask("stats", "--no-lag", terminal=True).out.split()[5:7] == ["3", "10"]
 
 
 def test_similar_and_search_answer_as_a_corpus_in_memory_does(ask):

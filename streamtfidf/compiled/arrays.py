@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, typeof_impl
 from numpy.typing import NDArray
 
@@ -72,6 +73,20 @@ def store_word(typing_context: Any, array: Any, at: Any, word: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.int64, types.uint64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+    """`prefetch(array, at)`: starts loading an item into the cache. Any position is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, whole = _word_pointer(context, builder, signature, arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, whole, whole, whole])
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, whole(0), whole(3), whole(1)])  # to read, into every level, as data
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
 
 
 @inlined

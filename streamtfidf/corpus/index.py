@@ -49,7 +49,7 @@ class Index(NamedTuple):
     arena: Arena
     kin: Array  # by slot
     signatures: Array  # by slot, a bit for each term that it or its family has
-    families: Array  # room for a search to list heads
+    families: Array  # room for a search to note the next member of each family that it meets
     chunks: Array
     recent: Array  # a lossy table of likely heads
 

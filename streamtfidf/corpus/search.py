@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined, step
 from streamtfidf.corpus.index import BLOCK, BLOCK_BITS, CHUNK_BITS, END, SIGNATURE_BYTES, Index, signature_bit
 from streamtfidf.corpus.query import HIT, SLACK, Query, cosine, may_match
@@ -19,11 +19,13 @@ from streamtfidf.records.document import MAX_DISTINCT_TERMS
 
 MATCH_LIMIT = 100
 # Walking more than the bound needs is cheaper than scoring the documents that it would let through.
-EXTRA_MASS = 0.27
-EXTRA_COST = 3.0  # at most this many times the postings
-FIRST_STRIDE = 12_000  # postings before the first chance to stop
+EXTRA_MASS = 0.29
+EXTRA_COST = 3.0  # at most this many times the postings that it needs
+EXTRA_PER_SLOT = 6  # and this many for each document: with more, they are the same documents over and over
+FIRST_STRIDE = 2000  # postings before the first chance to stop
 MAX_PROBES = 24
 GRADES = 128
+LINE = 32  # postings in a line of the cache
 
 STATE = layout(floor="i8", searches="i8", found="i8", threshold="f8", cost="f8", need="i8", total="i8", probes="i8")
 CURSOR = layout(at="i8", end="i8", list_end="i8", block="i4", mass="i4", owner="i4")
@@ -74,22 +76,23 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
             break
         block = start >> BLOCK_BITS
         end = min(start + stride, (block + 1) << BLOCK_BITS)
-        candidates = search.candidates[: _walk(search, index.arena.items, cursors, start, end)]
-        for low in candidates[: _sift(search, index.signatures[block * BLOCK * SIGNATURE_BYTES :], candidates)]:
+        signatures = index.signatures[block * BLOCK * SIGNATURE_BYTES :]
+        candidates = search.candidates[: _walk(search, index.arena.items, signatures, cursors, start, end)]
+        for low in candidates[: _sift(search, signatures, candidates)]:
             head = block * BLOCK + low
             _consider(search, index, store, query, head)
             if index.kin[head].next:
-                index.families[families] = head
+                index.families[families] = index.kin[head].next
                 families += 1
+        families = _consider_families(search, index, store, query, families, end)
         state.floor += state.total
         # Where matches are dense, go only about as far as the limit is likely to be.
         covered += end - start
         start, stride = (
             end,
-            min(2 * stride, BLOCK, (MATCH_LIMIT + 5 - state.found) * covered // max(state.found, 1) + 8),
+            min(4 * stride, BLOCK, (MATCH_LIMIT + 5 - state.found) * covered // max(state.found, 1) + 8),
         )
-    for head in index.families[:families]:  # last, as by now most members may be past the limit
-        _consider_members(search, index, store, query, head)
+    _consider_families(search, index, store, query, families, slots)
     return int(state.found)
 
 
@@ -108,22 +111,17 @@ def _choose_terms(search: Search, index: Index, store: Store, query: Query) -> i
         grade.mass = grade.cost = 0
     for i, term in enumerate(terms):
         term.number = term_of(query.entries[np.uint64(i)])
-        known = store.terms[term.number]
+        known, cost = store.terms[term.number], index.lists[term.number].size  # df would count every family member
         term.mass = known.query**2 * scale + even
-        term.grade = _grade(known.df - 1, term.mass)
+        term.grade = _grade(cost, term.mass) if known.df > 1 else 0
         grades[term.grade].mass += term.mass
-        grades[term.grade].cost += known.df
+        grades[term.grade].cost += cost
     covered = grades[0].mass
     if covered > spare:
         return 0
 
-    last, reach, cost, budget = 0, covered, 0.0, 0.0
-    while last < GRADES - 1 and reach <= spare + EXTRA_MASS * unit and (reach <= spare or cost <= budget):
-        last += 1
-        cost += grades[last].cost
-        budget = EXTRA_COST * cost if reach <= spare else budget
-        reach += grades[last].mass
-    left, count, probes = spare + EXTRA_MASS * unit - (reach - grades[last].mass), 0, 0
+    last, left, state.cost = _how_far(grades, spare, spare + EXTRA_MASS * unit, index.state.slots)
+    count, probes = 0, 0
     for term in terms:
         if term.grade > last or (term.grade == last and left < 0):
             probe = search.probes[np.uint64(probes)]
@@ -134,21 +132,43 @@ def _choose_terms(search: Search, index: Index, store: Store, query: Query) -> i
             cursor.mass, cursor.owner = term.mass + 1, postings.owner  # rounded up
             cursor.block = -1 if postings.size else BLOCK
             cursor.end, cursor.list_end = postings.start, postings.start + postings.size
+            prefetch(index.arena.items, postings.start)
+            prefetch(index.arena.items, postings.start + LINE)
             covered, left = covered + term.mass, left - term.mass * (term.grade == last)
             count += 1
-    state.probes, state.cost, state.need, state.total = probes, cost, max(covered - spare, 1), unit + len(terms) + 1
+    state.probes, state.need, state.total = probes, max(covered - spare, 1), unit + len(terms) + 1
     return count
 
 
 @inlined
-def _grade(others: int, mass: float) -> int:
-    """0 for a term that no other document has, and otherwise a logarithm of what it costs to walk for its mass."""
-    bits = int(np.float32(np.float32(others) / np.float32(mass + 1e-3)).view(np.int32))
-    return min(max((bits >> 21) - 4 * 110, 1), GRADES - 1) if others else 0
+def _how_far(grades: Array, least: float, most: float, slots: int) -> tuple[int, float, float]:
+    """For a mass between `least` and `most`: the last grade to walk, how much of its mass, and the postings in all."""
+    last, mass, cost, budget = 0, grades[0].mass, 0.0, np.inf
+    while last < GRADES - 1:
+        last += 1
+        grade = grades[last]
+        if not grade.mass:
+            continue
+        price = (grade.cost + 1) / grade.mass
+        if mass <= least < mass + grade.mass:
+            needed = cost + price * (least - mass)
+            budget = needed + min(EXTRA_COST * needed, EXTRA_PER_SLOT * slots)
+        part = max(min(most - mass, (budget - cost) / price), least - mass)
+        if part < grade.mass:
+            return last, part, cost + price * part
+        mass, cost = mass + grade.mass, cost + grade.cost
+    return last, np.inf, cost
+
+
+@inlined
+def _grade(cost: int, mass: float) -> int:
+    """A logarithm of what a term costs to walk for its mass. Grade 0 is for terms that no other document has."""
+    bits = int(np.float32(np.float32(cost) / np.float32(mass + 1e-3)).view(np.int32))
+    return min(max((bits >> 21) - 4 * 110, 1), GRADES - 1)
 
 
 @step
-def _walk(search: Search, items: Array, cursors: Array, start: int, end: int) -> int:
+def _walk(search: Search, items: Array, signatures: Array, cursors: Array, start: int, end: int) -> int:
     """Lists the slots from `start` to `end`, which are in one block, that share enough. Returns their number."""
     state, shared, candidates = search.state, search.shared, search.candidates
     if not state.total < state.floor < (1 << 32) - state.total:
@@ -169,8 +189,10 @@ def _walk(search: Search, items: Array, cursors: Array, start: int, end: int) ->
             if np.uint32(before - nearly) < mass:  # this term takes it to the goal
                 candidates[count] = slot
                 count += 1
+                prefetch(signatures, SIGNATURE_BYTES * np.int64(slot))
             at += np.uint64(1)
         cursor.at = at
+        prefetch(items, cursor.at + LINE)
     return count
 
 
@@ -236,21 +258,32 @@ def _is_past_limit(search: Search, slot: int) -> bool:
     return bool(search.state.found > MATCH_LIMIT and slot > search.found[MATCH_LIMIT].slot)
 
 
+@step
+def _consider_families(search: Search, index: Index, store: Store, query: Query, count: int, end: int) -> int:
+    """Takes each member in `index.families` and those after it, up to `end`. Returns how many families go on."""
+    left = 0
+    for member in index.families[:count]:
+        index.families[left] = _consider_members(search, index, store, query, member, end)
+        left += index.families[left] > 0
+    return left
+
+
 @inlined
-def _consider_members(search: Search, index: Index, store: Store, query: Query, head: int) -> None:
-    member = index.kin[head].next
+def _consider_members(search: Search, index: Index, store: Store, query: Query, member: int, end: int) -> int:
+    """Returns the member to go on from, or 0."""
     alike = -1.0  # the cosine of every member that is not a stray, but for rounding
-    while member and not _is_past_limit(search, member):
+    while 0 < member < end and not _is_past_limit(search, member):
         if store.documents[member].live and not index.kin[member].stray:
             alike = cosine(store, query, member) if alike < 0 else alike
             if alike < search.state.threshold - SLACK:
-                break
-            _consider(search, index, store, query, member)
-        member = index.kin[member].next
-    member = index.kin[head].next_stray
-    while member:
+                member = index.kin[index.kin[member].head].next_stray
+                while member:
+                    _consider(search, index, store, query, member)
+                    member = index.kin[member].next_stray
+                return 0
         _consider(search, index, store, query, member)
-        member = index.kin[member].next_stray
+        member = index.kin[member].next
+    return member
 
 
 @inlined

@@ -2,8 +2,7 @@
 
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.corpus.queries import Subject
-from streamtfidf.errors import BadQuery
-from streamtfidf.library.questions import Id, Questions
+from streamtfidf.library.questions import Id, Questions, check_scope
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.replica import Replica
@@ -26,6 +25,5 @@ class LiveCorpus(Questions):
         return self.replica.engine
 
     def _subject(self, engine: Engine, text: str | None, id: Id | None, title: str, scope: Id | None) -> Subject:
-        if scope not in (None, "") and not self.settings.scope:  # it would find nothing, as if nothing were similar
-            raise BadQuery("this corpus has no scopes, as its workers run without --scope")
+        check_scope(self.settings, scope)
         return super()._subject(engine, text, id, title, scope)

@@ -55,7 +55,7 @@ class Questions(ABC):
     ) -> list[Match]:
         """The k most similar documents that share a weighted term with it, best first; ties to the first arrived."""
         checked_k(k)
-        if self.settings.scope and scope is None and id is None:
+        if self.settings.scope and scope in (None, "") and id is None:
             raise BadQuery(f"this corpus is divided by {self.settings.scope}, so a query needs a scope")
         with self.lock:
             engine = self.current()
@@ -86,7 +86,7 @@ class Questions(ABC):
         with self.lock:
             engine = self.current()
             pair = self._subject(engine, None, id, "", scope), self._subject(engine, text, other_id, title, scope)
-            if pair[0].scope != pair[1].scope:
+            if other_id is not None and pair[0].scope != pair[1].scope:
                 raise BadQuery("the two are not in the same scope")
             ours, theirs = (_unit(_vector(engine, subject)) for subject in pair)
             counts = [dict(zip(queries.terms_of(s), s.postings["count"].tolist(), strict=True)) for s in pair]
@@ -134,6 +134,12 @@ def analyzed(analyzer: Analyzer, text: str, title: str) -> Batch:
     if batch.rows["fault"][0]:
         raise BadQuery(refusal(batch.rows["fault"][0]).detail)
     return batch
+
+
+def check_scope(settings: Settings, scope: Id | None) -> None:
+    """For a corpus made from records. Without this it would find nothing, as if nothing were similar."""
+    if scope not in (None, "") and not settings.scope:
+        raise BadQuery("this corpus has no scopes, as it was made without --scope")
 
 
 def checked_k(k: int) -> int:

@@ -24,7 +24,7 @@ from streamtfidf.text.batch import (
 )
 from streamtfidf.text.characters import sklearn_characters, unicode_characters
 from streamtfidf.text.folding import new_scratch
-from streamtfidf.text.markup import AMPERSAND, ESCAPE, LESS, without_markup
+from streamtfidf.text.markup import may_have_markup, without_markup
 from streamtfidf.text.rewriting import Rewriter
 from streamtfidf.text.tokens import RULES, TOKENS_PER_BYTE, Tokenizer, Tokens, tokenize
 
@@ -89,7 +89,7 @@ class Analyzer:
 
     def _tokens(self, texts: list[bytes]) -> tuple[Strings, Tokens]:
         packed, tokenizer, table = pack(texts), self._tokenizer, self._table
-        if not self._sklearn and any(LESS in text or AMPERSAND in text or ESCAPE in text for text in texts):
+        if not self._sklearn and may_have_markup(packed.data):
             packed = without_markup(packed)
         clear(table)
         if len(packed.data) > USUAL_FIELD_BYTES and (longest := np.diff(packed.offsets).max()) > USUAL_FIELD_BYTES:

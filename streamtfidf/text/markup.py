@@ -10,8 +10,9 @@ from html.entities import html5
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamtfidf.compiled.arrays import PADDING, Array, bytes_between, copy_bytes, load_word
+from streamtfidf.compiled.arrays import PADDING, Array, bytes_between, copy_bytes, load_word, store_word
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import ABSENT, Strings, Table, find, pack, table_of
 from streamtfidf.compiled.utf8 import write_point
@@ -45,6 +46,14 @@ def _html() -> Markup:
     return Markup(table_of(pack(tags)), table_of(pack(list(entities))), pack(list(entities.values())))
 
 
+@kernel
+def may_have_markup(data: Array) -> bool:
+    found = False
+    for i in range(len(data)):  # with no early exit, this compiles to vector instructions
+        found |= (data[i] == LESS) | (data[i] == AMPERSAND) | (data[i] == ESCAPE)
+    return found
+
+
 def without_markup(fields: Strings) -> Strings:
     out = Strings(np.empty(2 * len(fields.data), np.uint8), fields.offsets.copy())  # `&nGt;` grows
     return Strings(out.data[: _strip_fields(_html(), fields, out) + PADDING], out.offsets)
@@ -59,9 +68,10 @@ def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> int:
 
 
 @inlined
-def _is_plain(word: np.uint64) -> bool:
+def _marks(word: np.uint64) -> np.uint64:
+    """The high bit of each byte that may start markup."""
     markup = bytes_between(word, LESS, LESS) | bytes_between(word, AMPERSAND, AMPERSAND)
-    return not markup | bytes_between(word, ESCAPE, ESCAPE)
+    return np.uint64(markup | bytes_between(word, ESCAPE, ESCAPE))
 
 
 @step
@@ -70,12 +80,13 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
     size, is_html = 0, False
     unclosed = 0  # a bit for each closing mark that the rest of the field is known to lack
     while at < end:
-        start = at
-        while at + 8 <= end and _is_plain(load_word(data, at)):
-            at += 8
-        while at < end and data[at] != LESS and data[at] != AMPERSAND and data[at] != ESCAPE:
-            at += 1
-        size = copy_bytes(out, size, data, start, at)
+        store_word(out, size, load_word(data, at))
+        marks = _marks(load_word(data, at))
+        if not marks and at + 8 < end:
+            at, size = at + 8, size + 8
+            continue
+        plain = min(int(np.int64(trailing_zeros(marks))) >> 3, end - at)
+        at, size = at + plain, size + plain
         if at == end:
             break
         if data[at] == AMPERSAND:

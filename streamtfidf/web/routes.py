@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from streamtfidf.errors import BadQuery
+from streamtfidf.library.questions import check_scope
 from streamtfidf.web import shapes
 from streamtfidf.web.rising import rising_terms
 from streamtfidf.web.watched import Source, Status, Watched
@@ -97,9 +98,7 @@ class Route(NamedTuple):
     methods: tuple[str, ...]
 
     def answer(self, asked: Asked, query: Any) -> shapes.Reply:
-        # It would find nothing, as if nothing were similar.
-        if getattr(query, "scope", None) not in (None, "") and not asked.corpus.settings.scope:
-            raise BadQuery("this corpus has no scopes, as it was made without --scope")
+        check_scope(asked.corpus.settings, getattr(query, "scope", None))
         return self.handler(asked, query)
 
     @property

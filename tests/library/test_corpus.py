@@ -61,7 +61,7 @@ def test_results_equal_the_reference_one_at_a_time_or_together():
     singly = [
         corpus.remove(record["id"]) and None if "deleted" in record else corpus.add(**record) for record in records
     ]
-    for results in (Corpus(**given).add_many(iter(records)), list(filter(None, singly))):
+    for results in (*(Corpus(**given).add_many(form(records)) for form in (iter, list)), list(filter(None, singly))):
         assert len(results) == len(expected)
         for result, events in zip(results, expected, strict=True):
             seen = [{name: plain(getattr(result, name, event[name])) for name in event} for event in events]
@@ -74,6 +74,15 @@ def test_a_bad_document_is_named_and_nothing_is_added():
         with pytest.raises(BadRecord, match="document 5000: "):
             corpus.add_many([*({"id": n, "text": "fog"} for n in range(5000)), bad])
     assert len(corpus) == 0
+
+
+def test_a_generator_may_refill_one_dict():
+    def records(record):
+        for number in range(3):
+            record.update(id=number, text=f"word{number}")
+            yield record
+
+    assert [result.keywords for result in Corpus().add_many(records({}))] == [["word0"], ["word1"], ["word2"]]
 
 
 def test_ids_are_text_and_times_may_be_datetimes():
@@ -95,6 +104,9 @@ def test_nothing_crosses_a_scope():
         corpus.keywords(id="a", scope=2)
     with pytest.raises(BadQuery, match="same scope"):
         corpus.explain("a", "b")
+    assert corpus.explain("a", text="vpn down").similarity == 1
+    with pytest.raises(BadQuery, match="needs a scope"):
+        corpus.search("vpn", scope="")
     with pytest.raises(BadQuery, match="needs a scope"):
         corpus.search("vpn")
     with pytest.raises(BadRecord):

@@ -5,6 +5,8 @@ from collections.abc import Container
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
+from kafka.errors import CorruptRecordError
+from kafka.record.default_records import DefaultRecordBatch
 
 from streamtfidf.broker.config import MIB
 from streamtfidf.broker.network import GRACE_SECONDS, Network
@@ -13,7 +15,46 @@ POLL_BYTES = 16 * MIB
 LARGEST_DRAW = 1000
 
 
+class _AnyText(bytes):
+    """Bytes whose slices always decode."""
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return _AnyText(part) if isinstance(index, slice) else part
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _Batch(DefaultRecordBatch):  # type: ignore[misc]
+    """A broker takes a header name that is not UTF-8. Java's client reads it; this one would stop there for good."""
+
+    __slots__ = ()
+    _buffer: Any
+
+    def __next__(self) -> Any:
+        try:
+            return DefaultRecordBatch.__next__(self)
+        except CorruptRecordError:
+            self._buffer = _AnyText(self._buffer)
+            return DefaultRecordBatch.__next__(self)
+
+
+class _Batches:
+    def __init__(self, records: Any) -> None:
+        self._records = records
+
+    def next_batch(self) -> Any:
+        batch = self._records.next_batch()
+        if isinstance(batch, DefaultRecordBatch):
+            batch.__class__ = _Batch
+        return batch
+
+
 class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
+        return super()._unpack_records(partition, _Batches(records), *deserializers)
+
     def _contains_abort_marker(self, batch: Any) -> bool:
         # Compaction can leave a transaction's marker as an empty batch, which the client could never get past.
         try:

@@ -1,6 +1,10 @@
 """What goes in and what comes out, on real Kafka and Redis."""
 
 import time
+from contextlib import closing
+
+import pytest
+from kafka import KafkaProducer
 
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.worker.worker import Clock
@@ -81,6 +85,24 @@ def test_dead_letters_keep_their_bytes_and_headers(settings, start):
         facts = [dict(letter.headers)[f"streamtfidf.{name}"].decode() for name in ("topic", "partition", "offset")]
         assert facts == [settings.input_topic, "0", str(offset)]
         assert dict(letter.headers)["streamtfidf.reason"] == b"undecodable"
+
+
+@pytest.mark.parametrize("codec", [None, "gzip"])
+def test_a_header_name_that_is_not_utf8_does_not_stop_the_stream(codec, settings, start, kafka_server):
+    class Latin1(str):
+        def encode(self, *_):
+            return str.encode(self, "latin-1")
+
+    settings, headers = settings(partitions=1), [(Latin1("caf\xe9"), b"\xe9")]
+    send(settings, doc("a", "lift"))
+    with closing(KafkaProducer(bootstrap_servers=kafka_server.address, compression_type=codec, linger_ms=50)) as other:
+        other.send(settings.input_topic, b'{"text":"%s"}' % (b"ramp " * 50), b"b", headers)
+        other.send(settings.input_topic, b"{", b"bad", headers)
+        other.send(settings.input_topic, b'{"text":"gate"}', b"c")
+    start(settings).drained()
+    assert outline(settings) == ["vector a", "vector b", "vector c"]
+    [letter] = read(settings, settings.dlq_topic)
+    assert (letter.key, letter.value, letter.headers[0]) == (b"bad", b"{", ("caf\ufffd", b"\xe9"))
 
 
 def test_a_document_whose_event_would_be_too_large_is_not_counted(settings, start, kafka_server):

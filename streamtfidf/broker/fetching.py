@@ -98,6 +98,12 @@ class Fetching:
             self._network.expect_life(wait)
         return records
 
+    def positions(self) -> dict[int, int]:
+        """Where `take` goes on in each partition that is not paused. For a consumer of one topic."""
+        client = self._client
+        drawn = {each.partition: client.position(each, timeout_ms=0) for each in client.assignment() - client.paused()}
+        return drawn | {record.partition: record.offset for record in reversed(self._held)}
+
     def forget(self, partitions: Container[int] | None = None) -> None:
         """Drop what was fetched ahead, for some partitions or all. Their positions must be set next."""
         kept = [] if partitions is None else [record for record in self._held if record.partition not in partitions]

@@ -58,6 +58,12 @@ class Broker(Protocol):
     def seek(self, offsets: Mapping[int, int]) -> None:
         """Read on from these offsets, dropping whatever was fetched ahead."""
 
+    def positions(self) -> dict[int, int]:
+        """For partitions being read, an offset below which `poll` has nothing more to return. Asks no broker.
+
+        It is beyond the last record where transaction markers or aborted records follow that.
+        """
+
     def publish(self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment) -> None:
         """Write the messages and commit the offsets, all or nothing, and only if the assignment still holds.
 

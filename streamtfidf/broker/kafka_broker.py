@@ -77,6 +77,9 @@ class KafkaBroker:
     def seek(self, offsets: Mapping[int, int]) -> None:
         self._sound_member().seek(offsets)
 
+    def positions(self) -> dict[int, int]:
+        return self._sound_member().positions()
+
     def publish(self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment) -> None:
         # The broker fences only through the offsets, and never checks whose partitions they are.
         if (messages and not offsets) or not offsets.keys() <= assignment.partitions:

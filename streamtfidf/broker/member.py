@@ -118,6 +118,10 @@ class Member:
                 self._client.seek(each, offsets[each.partition])
                 self._client.resume(each)
 
+    def positions(self) -> dict[int, int]:
+        with self._guarded(f"read {self.topic.name}"):
+            return self._fetching.positions()
+
     def suspend(self) -> None:
         """Read nothing more from a partition until the next `seek` in it."""
         if self._joining is None:
@@ -185,12 +189,9 @@ class Member:
     def _measure_lag(self) -> None:
         if time.monotonic() - self._lag_time > LAG_PERIOD_SECONDS:
             self._lag_time = time.monotonic()
-            ends = {each: self._client.highwater(each) for each in self._client.assignment() - self._client.paused()}
-            self.lag = {
-                each.partition: max(0, end - self._client.position(each, timeout_ms=0))
-                for each, end in ends.items()
-                if end is not None
-            }
+            positions = self._fetching.positions()
+            ends = {each.partition: self._client.highwater(each) for each in self._named(positions)}
+            self.lag = {number: max(0, end - positions[number]) for number, end in ends.items() if end is not None}
 
     def _named(self, partitions: Iterable[int]) -> list[Any]:
         return [TopicPartition(self.topic.name, partition) for partition in partitions]

@@ -20,7 +20,7 @@ class Item(msgspec.Struct, array_like=True):
     """One partition's share of a batch. Stored as MessagePack, so the order of the fields is part of the format."""
 
     partition: int
-    end: int  # the offset after its last record
+    end: int  # the offset to read on from
     before: int  # the head's seq before its entry
     token: str  # its entry's
     seq: int

@@ -1,6 +1,6 @@
 """Step 1: records to term counts, with a dead letter for each that cannot be used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +26,17 @@ class Work(NamedTuple):
     kept: list[bytes]  # by row
     refused: dict[int, BadRecord]  # by record; those that did not become rows
     event_limit: int
+    passed: Mapping[int, int] = {}  # by partition, the end of offsets that hold no record
 
     def split(self, rows: int) -> tuple["Work", "Work"]:
         """The first rows with the records up to the next one, and the rest."""
         cut = int(self.sources[rows]) if rows < len(self.sources) else len(self.records)
-        return self._part(slice(0, rows), 0, cut), self._part(slice(rows, None), cut, len(self.records))
+        first = self._part(slice(0, rows), 0, cut)._replace(passed=self.passed)
+        return first, self._part(slice(rows, None), cut, len(self.records))
 
     def items(self, before: int, header: Header) -> list[Item]:
-        """For a planned batch: what publishing needs, for each partition that it has a record of."""
-        ends = {record.partition: record.offset + 1 for record in self.records}
+        """For a planned batch: what publishing needs, for each partition that it moves on."""
+        ends = {**self.passed, **{record.partition: record.offset + 1 for record in self.records}}
         items = {p: Item(p, end, before, header.token, header.seq, [], [], [], []) for p, end in ends.items()}
         rows, refused = self.batch.rows, dict(self.refused)
         changed = np.flatnonzero(rows["effect"] != NOTHING)

@@ -25,6 +25,7 @@ from streamtfidf.worker.positions import check_topic, start_offsets
 
 IDLE_SECONDS = 0.25
 TERM_BUDGET = 25_000  # df changes in one append, which keeps the script well under 50 ms
+PASS_SECONDS = 5.0  # between looks for offsets without records, as passing them costs a transaction
 COMPACTION_SHARE = 0.2  # of a busy worker's time, at most
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class Worker:
         self._counted: dict[int, int] = {}
         self._committed: dict[int, int] = {}
         self._has_chores = False
+        self._passed_at = 0.0
 
     def turn(self) -> None:
         """One poll, and what follows from it. After any exception the next turn recovers."""
@@ -73,6 +75,8 @@ class Worker:
                 self._process(records)
             else:
                 self._idle(assignment)
+            if abs(started - self._passed_at) >= PASS_SECONDS:
+                self._pass_gaps()
             self._monitor.settled(self.replica.engine, len(assignment.partitions), self._broker.lag())
             if 0 in assignment.partitions:  # one worker is enough
                 self._compact(COMPACTION_SHARE * (self._clock.now() - started))
@@ -84,7 +88,19 @@ class Worker:
     def _process(self, records: Sequence[Record]) -> None:
         with self._monitor.timing("read"):
             work = self._intake.read(records, self._broker.size_limit(self._settings.output_topic))  # 1
-        while work.records:
+        self._finish(work)
+
+    def _pass_gaps(self) -> None:
+        """Counts and commits offsets that hold no record: markers, aborted records, and what retention has taken.
+
+        Left behind on a quiet partition, they would show as lag, and as lost input at every recovery once deleted.
+        """
+        self._passed_at = self._clock.now()
+        if ends := {p: offset for p, offset in self._broker.positions().items() if offset > self._counted.get(p, 0)}:
+            self._finish(self._intake.read([], 0)._replace(passed=ends))
+
+    def _finish(self, work: Work) -> None:
+        while work.records or work.passed:
             done, work, header, items = self._count(work)  # 2 and 3
             with self._monitor.timing("answer"):
                 answers = self.replica.answer(done.batch, header)  # 4
@@ -155,6 +171,7 @@ class Worker:
         self._monitor.recovered(partitions, len(unpublished))
         if 0 in partitions:  # while Redis is out of memory, every turn fails before its chores, which may free some
             self._compact(IDLE_SECONDS)
+        self._pass_gaps()
 
     def _answer_again(self, items: list[Item]) -> None:
         """Publishes one entry's items, from the corpus as it was just before that entry."""

@@ -1,9 +1,10 @@
 """Workers, partitions, topics and Redis's data come and go."""
 
 import io
+from contextlib import closing
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaProducer, TopicPartition
 
 from streamtfidf.broker.group import delete_group_offsets, group_lag
 from streamtfidf.broker.partitioning import partition_of
@@ -120,6 +121,36 @@ def test_offsets_that_retention_has_passed_are_named(read_before, settings, star
     assert outline(settings) == ["vector a"] * read_before + ["vector d"]
     assert ("retention deleted offsets 1 to 2" if read_before else "before 3 are no longer there") in caplog.text
     assert worker.metric("lost_offsets_total") == 2 * read_before
+
+
+def test_a_loss_is_reported_once_although_nothing_follows_it(settings, start, kafka_server, caplog):
+    settings = settings(partitions=1)
+    send(settings, doc("a", "dam"))
+    start(settings).drained().stop()
+    send(settings, doc("b", "quay"), doc("c", "pier"))
+    with kafka_server.admin() as admin:
+        admin.delete_records({TopicPartition(settings.input_topic, 0): 3})
+    first = start(settings).ready()
+    first.stop()
+    assert [worker.metric("lost_offsets_total") for worker in (first, start(settings).ready())] == [2, 0]
+    assert caplog.text.count("retention deleted") == 1 and "Redis is behind" not in caplog.text
+
+
+def test_markers_and_aborted_input_are_neither_lag_nor_a_loss(settings, start, kafka_server, monkeypatch, caplog):
+    monkeypatch.setattr("streamtfidf.worker.worker.PASS_SECONDS", 0.1)
+    settings = settings(partitions=1)
+    worker = start(settings).ready()
+    with closing(KafkaProducer(bootstrap_servers=kafka_server.address, transactional_id=settings.corpus)) as upstream:
+        upstream.init_transactions()
+        for key, end in ((b"kept", upstream.commit_transaction), (b"aborted", upstream.abort_transaction)):
+            upstream.begin_transaction()
+            upstream.send(settings.input_topic, b'{"text":"dam"}', key).get(30)
+            end()
+    worker.until(lambda: group_lag(settings)[0].committed == 4).stop()
+    with kafka_server.admin() as admin:
+        admin.delete_records({TopicPartition(settings.input_topic, 0): 4})
+    assert start(settings).ready().metric("lost_offsets_total") == 0 and "retention" not in caplog.text
+    assert outline(settings) == ["vector kept"]
 
 
 def test_reset_needs_stopped_workers_and_a_yes(settings, start, capsys, monkeypatch):

@@ -22,17 +22,18 @@ class Cluster:
         self.random, self.transactional, self.oracle = random, transactional, oracle
         self.logs = [[] for _ in range(partitions)]
         self.committed = {}
+        self._ends = [0] * partitions
         self.assignments = {}  # by member
         self.pending = {}  # by member: a transaction whose offsets the group has accepted, and that has not ended
         self._generation = 0
 
     def end(self, partition):
-        log = self.logs[partition]
-        return log[-1].offset + 1 if log else 0
+        return self._ends[partition]
 
     def produce(self, partition, key, value, headers=()):
         offset = self.end(partition) + self.random.choice((0, 0, 0, 2))
         self.logs[partition].append(Record(partition, offset, None, key, value, list(headers)))
+        self._ends[partition] = offset + 1 + (self.random.random() < 0.2)  # a transaction's marker may follow
 
     def rebalance(self, joining=None, leaving=None):
         members = [member for member in self.assignments if member is not leaving] + [joining] * bool(joining)
@@ -89,6 +90,8 @@ class ModelBroker:
             if taken := ahead[: min(random.randint(1, limit), limit - len(self.polled))]:
                 self.polled += taken
                 self._positions[partition] = taken[-1].offset + 1
+            if taken == ahead and random.random() < 0.7:
+                self._positions[partition] = cluster.end(partition)
         self._hook("polled")
         return self._assignment, self.polled
 
@@ -107,6 +110,9 @@ class ModelBroker:
 
     def seek(self, offsets):
         self._positions.update(offsets)
+
+    def positions(self):
+        return dict(self._positions)
 
     def publish(self, messages, offsets, assignment):
         assert self._sound, "`restart` must follow a failed publish"

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from tests.reference import Reference, assert_same_events
 
+GAP = []  # the outcome of an offset without a record
+
 
 class Oracle:
     def __init__(self, settings):
@@ -26,7 +28,7 @@ class Oracle:
         self.reference, self.counted = self.snapshot()
         self.lost_data = True
 
-    def appended(self, logs, records, seqs, now):
+    def appended(self, logs, records, ends, seqs, now):
         outcomes = {}
         for record in records:
             due = (each for each in logs[record.partition] if each.offset >= self.counted.get(record.partition, 0))
@@ -34,6 +36,10 @@ class Oracle:
             self.counted[record.partition] = record.offset + 1
             document = _decoded(record)
             outcomes[record.partition, record.offset] = self.reference.take(document, now) if document else record
+        for partition, end in ends.items():
+            if (start := self.counted.get(partition, 0)) < end:
+                assert not any(start <= each.offset < end for each in logs[partition]), "a record was passed as a gap"
+                self.counted[partition], outcomes[partition, end - 1] = end, GAP
         self._batches.append((seqs, outcomes))
 
     def published(self, messages, starts, ends, committed):
@@ -64,7 +70,8 @@ class Oracle:
         due = [outcome for (p, offset), outcome in outcomes.items() if starts.get(p, 0) <= offset < ends.get(p, 0)]
         for p in ends:
             first = min(offset for partition, offset in outcomes if partition == p)
-            passed = [o for _, other in self._batches for q, o in other if q == p and committed.get(p, 0) <= o < first]
+            records = (place for _, other in self._batches for place, outcome in other.items() if outcome is not GAP)
+            passed = [o for q, o in records if q == p and committed.get(p, 0) <= o < first]
             assert not passed, "offsets were committed past records whose events were never published"
         expected = [event for outcome in due if isinstance(outcome, list) for event in outcome]
         assert len(events) >= len(expected), "some events were never published"

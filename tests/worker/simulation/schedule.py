@@ -84,7 +84,7 @@ class Process:
             records = [record for record in polled if record.offset < ends.get(record.partition, 0)]
             self.broker.polled = [record for record in polled if record not in records]
             seqs = range(items[0].before + 1, header.seq + 1)
-            self.schedule.oracle.appended(self.schedule.cluster.logs, records, seqs, self._last_reading)
+            self.schedule.oracle.appended(self.schedule.cluster.logs, records, ends, seqs, self._last_reading)
 
 
 class Schedule:
@@ -120,7 +120,7 @@ class Schedule:
                 ENTRY_BYTES=choose((1, 200, 1 << 20)),
                 EARLY_REMOVALS=100 if self.climate == "calm" else choose((2, 100)),
             ),
-            patch.object(worker, "TERM_BUDGET", choose((3, 1000, 1000))),
+            patch.multiple(worker, TERM_BUDGET=choose((3, 1000, 1000)), PASS_SECONDS=0),
             patch.object(reclaim, "SMALL", choose((0, 2000, 2000))),
         ):
             if self.climate == "calm":  # a rebalance in the middle of a batch may cost a replay

@@ -30,6 +30,10 @@ TRANSACTION_REQUESTS = {
 # A broker does not tell its release. The client infers this much from the requests on offer, so it is too little to
 # refuse on: a release with the fix would look the same.
 LOSES_MARKERS_SINCE = (4, 3)
+LOST_MARKERS = (
+    "looks like 4.3 or later. Without the fix for KAFKA-20734 it can repeat, lose or hold up events after a partition "
+    "has had no leader"
+)
 log = logging.getLogger(__name__)
 
 
@@ -131,9 +135,7 @@ class KafkaBroker:
             if self._config.transactional and not self._warned_of_markers and may_lose_markers(network):
                 self._warned_of_markers = True
                 log.warning(
-                    "Kafka at %s looks like 4.3 or later. Without the fix for KAFKA-20734 it can repeat, lose or hold "
-                    "up events after a partition has had no leader; 4.2 is not affected. See docs/guarantees.md",
-                    self._config.address,
+                    "Kafka at %s %s; 4.2 is not affected. See docs/guarantees.md", self._config.address, LOST_MARKERS
                 )
 
     def _start_producer(self) -> None:

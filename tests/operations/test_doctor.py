@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from streamtfidf.cli.doctor.kafka_checks import KafkaChecks
 from streamtfidf.cli.doctor.memory import check_memory
 from streamtfidf.cli.doctor.redis_checks import check_server
 from streamtfidf.settings import Settings
@@ -44,6 +45,12 @@ def test_each_fault_is_named_with_its_cure(plain, kafka_server):
         **dict.fromkeys(["dead-letter topic", "eviction", "redis memory"], "fail"),
     }
     assert all(finding["mend"] for finding in found.values())
+
+
+def test_a_broker_that_may_lose_markers_is_not_called_sound(kafka_settings, monkeypatch):
+    monkeypatch.setattr("streamtfidf.broker.kafka_broker.LOSES_MARKERS_SINCE", (4, 0))
+    [finding] = [each for each in KafkaChecks(kafka_settings()).run() if each.check == "transactions"]
+    assert finding.status == "warn" and "KAFKA-20734" in finding.detail and "4.2" in finding.mend
 
 
 def test_both_servers_are_reported_when_neither_answers():

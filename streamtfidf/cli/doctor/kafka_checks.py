@@ -11,7 +11,7 @@ from streamtfidf.broker.admin import admin_network
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import NO_TRANSACTIONS, translated
 from streamtfidf.broker.group import group_members
-from streamtfidf.broker.kafka_broker import has_transactions
+from streamtfidf.broker.kafka_broker import LOST_MARKERS, has_transactions, may_lose_markers
 from streamtfidf.broker.network import Network
 from streamtfidf.broker.producer import Producer
 from streamtfidf.broker.topics import ASSUMED_MAX_MESSAGE_BYTES, Topic, describe_topic
@@ -107,4 +107,8 @@ class KafkaChecks:
             probe = f"{self._settings.consumer_group}-doctor"
             with closing(Producer(self._config, [], idempotent=True, transactional_id=probe)) as producer:
                 producer.start_transactions()
-            yield Finding("transactions", "ok", "the coordinator accepts a worker's transactional id")
+            if may_lose_markers(network):
+                mend = "use Kafka 4.2, or a release with that fix; see docs/guarantees.md"
+                yield Finding("transactions", "warn", f"Kafka {LOST_MARKERS}", mend)
+            else:
+                yield Finding("transactions", "ok", "the coordinator accepts a worker's transactional id")

@@ -27,6 +27,7 @@ class Monitor:
         self.metrics.ready.set_function(lambda: self.state == "ready")
         self.metrics.unpublished_age.set_function(lambda: self._appended and time.monotonic() - self._appended)
         self._appended = 0.0
+        self._unpublished: list[Record] = []
         self._records = self._alerts = 0
         self._letters: Counter[str] = Counter()  # by reason, since the last report
 
@@ -43,11 +44,11 @@ class Monitor:
         self.beat()
         self.metrics.step_seconds.labels(step).observe(self.last_beat - started)
 
-    def appended(self) -> None:
+    def appended(self, records: Sequence[Record]) -> None:
+        self._unpublished += records
         self._appended = self._appended or time.monotonic()
 
     def published(self, outgoing: Outgoing) -> None:
-        self._appended = 0.0
         self._alerts += outgoing.events["duplicate"]
         for kind, count in outgoing.events.items():
             self.metrics.events.labels(kind).inc(count)
@@ -58,7 +59,9 @@ class Monitor:
                 where = f"partition {partition}, offset {letter.offset}"
                 log.warning("dead letter from %s: %s (%s)", where, letter.detail, ADVICE.get(letter.reason))
 
-    def committed(self, records: Sequence[Record], now: float) -> None:
+    def committed(self, now: float) -> None:
+        """All that this worker has appended is published, or is another worker's to publish."""
+        records, self._unpublished, self._appended = self._unpublished, [], 0.0
         self._records += len(records)
         self.metrics.records.inc(len(records))
         for record in records[:: len(records) // LATENCY_SAMPLES + 1]:
@@ -66,7 +69,6 @@ class Monitor:
                 self.metrics.latency.observe(max(now - record.timestamp / 1000, 0))
 
     def recovered(self, partitions: Collection[int], items: int) -> None:
-        self._appended = 0.0
         self.metrics.recoveries.inc()
         owned = f"reading partitions {', '.join(map(str, sorted(partitions)))}" if partitions else "standing by"
         log.info("%s%s", owned, f", after publishing {items} items from the outbox" if items else "")

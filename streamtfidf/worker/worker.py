@@ -21,6 +21,7 @@ from streamtfidf.text.batch import Batch
 from streamtfidf.worker.intake import Intake, Work
 from streamtfidf.worker.monitor import Monitor
 from streamtfidf.worker.outgoing import Composer
+from streamtfidf.worker.pacing import Pace
 from streamtfidf.worker.positions import check_topic, start_offsets
 
 IDLE_SECONDS = 0.25
@@ -51,6 +52,7 @@ class Worker:
         self._intake = Intake(settings, encoder)
         self._composer = Composer(settings, encoder, broker.size_limit)
         self._compactor = Compactor(self.replica)
+        self._pace = Pace()
         self._reached = self._connected = False
         self._assignment: Assignment | None = None  # the one that the offsets below are good for
         self._counted: dict[int, int] = {}
@@ -105,7 +107,7 @@ class Worker:
             with self._monitor.timing("answer"):
                 answers = self.replica.answer(done.batch, header)  # 4
             self._publish(answers, items)  # 5 and 6
-            self._monitor.committed(done.records, self._clock.now())
+            self._monitor.committed(self._clock.now())
 
     def _count(self, work: Work) -> tuple[Work, Work, Header, list[Item]]:
         """Plans and appends the first part of the work. Returns that part, the rest, and what was appended."""
@@ -123,19 +125,19 @@ class Worker:
                 progress = Progress(self._topic(), self._counted, items)
                 if self._journal.append(self.replica.token, header, entry, counts, progress):  # 3
                     self._counted.update((item.partition, item.end) for item in items)
-                    self._monitor.appended()
+                    self._monitor.appended(done.records)
                     return done, rest, header, items
 
     def _publish(self, answers: Answers, items: Sequence[Item]) -> None:
         assert self._assignment is not None
-        with self._monitor.timing("publish"):
-            outgoing = self._composer.compose(answers, items, self._committed)
-            offsets = {i.partition: i.end for i in items if i.end > self._committed.get(i.partition, 0)}
-            if offsets:  # never backwards
+        while any(item.end > self._committed.get(item.partition, 0) for item in items):  # never backwards
+            with self._monitor.timing("publish"), self._pace.next_part(items, self._committed) as part:
+                outgoing = self._composer.compose(answers, part, self._committed)
+                offsets = {item.partition: item.end for item in part}
                 self._broker.publish(outgoing.messages, offsets, self._assignment)  # 5
                 self._committed.update(offsets)
-        with self._monitor.timing("clear"):
             self._monitor.published(outgoing)
+        with self._monitor.timing("clear"):
             self._journal.clear(self._committed)  # 6
 
     def reach_servers(self) -> None:
@@ -168,6 +170,7 @@ class Worker:
             self._committed.update(behind)
         bounds = self._broker.bounds(partitions)
         self._broker.seek(start_offsets(self._settings, self._counted, self._committed, bounds, self._monitor.lost))
+        self._monitor.committed(self._clock.now())
         self._monitor.recovered(partitions, len(unpublished))
         if 0 in partitions:  # while Redis is out of memory, every turn fails before its chores, which may free some
             self._compact(IDLE_SECONDS)
@@ -175,7 +178,7 @@ class Worker:
 
     def _answer_again(self, items: list[Item]) -> None:
         """Publishes one entry's items, from the corpus as it was just before that entry."""
-        self._monitor.appended()
+        self._monitor.appended(())
         if self.replica.seq > items[0].before:
             self.replica.forget()
         self._follow(items[0].before)

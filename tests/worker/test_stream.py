@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaProducer
+from kafka.errors import KafkaTimeoutError
 
 from streamtfidf.broker.partitioning import partition_of
+from streamtfidf.broker.producer import Producer
 from streamtfidf.worker.worker import Clock
 from tests.worker.driving import counts, doc, events, outline, read, send, stored
 
@@ -126,6 +128,22 @@ def test_an_alert_or_a_dead_letter_that_is_too_large_becomes_a_stub(settings, st
     assert stub == {"type": "stub", "replaces": "duplicate", "id": "d11", "seq": vector["seq"], "source": source}
     [letter] = read(settings, settings.dlq_topic)
     assert dict(letter.headers)["streamtfidf.offset"] == b"12" and "streamtfidf.omitted" in dict(letter.headers)
+
+
+def test_a_batch_that_kafka_cannot_take_in_time_is_published_in_parts(settings, start, monkeypatch):
+    def throttled(self, messages, *rest, transact=Producer.transact):
+        if len(messages) > 20:
+            raise KafkaTimeoutError("over the quota")
+        transact(self, messages, *rest)
+
+    settings = settings(partitions=2)
+    send(settings, *(doc(f"d{n}", f"word{n}") if n % 10 else (b"%d" % n, b"{", []) for n in range(100)))
+    monkeypatch.setattr(Producer, "transact", throttled)
+    worker = start(settings).drained()
+    worker.until(lambda: worker.metric("records_total") == 100 and worker.metric("oldest_unpublished_seconds") == 0)
+    assert sorted(outline(settings)) == sorted(f"vector d{n}" for n in range(100) if n % 10)
+    assert sorted(int(letter.key) for letter in read(settings, settings.dlq_topic)) == list(range(0, 100, 10))
+    assert worker.metric("outages_total") and counts(settings)[0] == 90
 
 
 def test_alerts_can_have_a_topic_of_their_own(settings, start):

@@ -140,6 +140,19 @@ def test_aborted_input_is_not_read(kafka_server, kafka_settings, make_broker):
     assert [(record.offset, record.value) for record in read(broker, 1)] == [(2, b"committed")]
 
 
+def test_positions_never_pass_a_record_that_was_fetched_and_not_yet_returned(kafka_settings, make_broker, monkeypatch):
+    monkeypatch.setattr("streamtfidf.broker.fetching.POLL_BYTES", 1000)
+    settings = kafka_settings(partitions=1)
+    feed(settings, [b"x"] + [b"x" * 600] * 4)
+    broker = make_broker(settings)
+    start(broker)
+    returned = 0
+    while returned < 5:
+        assert broker.positions() == {0: returned}
+        returned += len(read(broker, 1))
+    assert broker.positions() == {0: 5}
+
+
 def test_a_position_that_retention_has_passed_is_not_skipped(kafka_server, kafka_settings, make_broker):
     settings = kafka_settings(partitions=1)
     feed(settings, [b"x"] * 10)

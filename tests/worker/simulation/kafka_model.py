@@ -33,7 +33,7 @@ class Cluster:
     def produce(self, partition, key, value, headers=()):
         offset = self.end(partition) + self.random.choice((0, 0, 0, 2))
         self.logs[partition].append(Record(partition, offset, None, key, value, list(headers)))
-        self._ends[partition] = offset + 1 + (self.random.random() < 0.2)  # a transaction's marker may follow
+        self._ends[partition] = offset + 1 + (self.random.random() < 0.15)  # a transaction's marker may follow
 
     def rebalance(self, joining=None, leaving=None):
         members = [member for member in self.assignments if member is not leaving] + [joining] * bool(joining)

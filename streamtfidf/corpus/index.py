@@ -97,7 +97,7 @@ def _catch_up(index: Index, store: Store) -> bool:
     return catch_up(index, store)
 
 
-@step
+@inlined
 def catch_up(index: Index, store: Store) -> bool:
     """False if the arena is full."""
     for slot in range(index.state.slots, store.state.slots):

@@ -38,7 +38,7 @@ def new_query() -> Query:
     return Query(fields(FACTS), np.empty(MAX_DISTINCT_TERMS, np.uint32), np.empty(MAX_DISTINCT_TERMS // STRETCH + 1))
 
 
-@step
+@inlined
 def open_query(store: Store, query: Query, postings: Array, numbers: Array, weights: Array) -> None:
     """Weighs a text with the IDF of this moment, and writes the weights to publish. A negative number is a new term."""
     state, log_n = store.state, log_documents(store)
@@ -64,7 +64,7 @@ def open_query(store: Store, query: Query, postings: Array, numbers: Array, weig
             weights[i] *= scale
 
 
-@step
+@inlined
 def close_query(store: Store, query: Query) -> None:
     for entry in query.entries[: query.facts.size]:
         term = store.terms[term_of(entry)]

@@ -58,7 +58,7 @@ def new_search(threshold: float) -> Search:
     )
 
 
-@step
+@inlined
 def find_matches(search: Search, index: Index, store: Store, query: Query) -> int:
     """The query must be the newest document, and the index caught up. Fills `found`, and returns its length."""
     state, slots = search.state, index.state.slots
@@ -84,7 +84,7 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
             if index.kin[head].next:
                 index.families[families] = index.kin[head].next
                 families += 1
-        families = _consider_families(search, index, store, query, families, end)
+        families = families and _consider_families(search, index, store, query, families, end)
         state.floor += state.total
         # Where matches are dense, go only about as far as the limit is likely to be.
         covered += end - start
@@ -92,7 +92,8 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
             end,
             min(4 * stride, BLOCK, (MATCH_LIMIT + 5 - state.found) * covered // max(state.found, 1) + 8),
         )
-    _consider_families(search, index, store, query, families, slots)
+    if families:
+        _consider_families(search, index, store, query, families, slots)
     return int(state.found)
 
 
@@ -196,7 +197,7 @@ def _walk(search: Search, items: Array, signatures: Array, cursors: Array, start
     return count
 
 
-@step
+@inlined
 def _sift(search: Search, signatures: Array, candidates: Array) -> int:
     """Keeps the candidates whose mass to spare covers the terms that their signatures lack. Returns their number."""
     probes, goal, kept = search.probes[: search.state.probes], search.state.floor + search.state.need, 0

@@ -170,7 +170,7 @@ def idf(state: Fields, log_n: float, log_df: float) -> float:
     return float(max(0.0, state.scale * (log_n - log_df) + state.c))
 
 
-@step
+@inlined
 def name_of(store: Store, batch: Batch, label: int) -> int:
     return intern(store.names, batch.labels.data, batch.labels.offsets[label], batch.labels.offsets[label + 1])
 
@@ -202,7 +202,7 @@ def apply_rows(store: Store, batch: Batch, numbers: Array) -> None:
         apply_row(store, batch, numbers, row)
 
 
-@step
+@inlined
 def apply_row(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     """Makes a planned change, unless it is made already. Removing a document that compaction dropped does nothing."""
     if row.effect == NOTHING or row.seq <= store.state.seq:

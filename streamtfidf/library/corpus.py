@@ -18,7 +18,7 @@ from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, Batch, refusal
 
-BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 1_000_000  # about what fits in the cache
+BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 2_000_000
 DECODED_TOGETHER = 256
 log = logging.getLogger(__name__)
 

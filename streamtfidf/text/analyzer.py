@@ -45,6 +45,7 @@ class Analyzer:
         self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES))
         self._table = new_table(USUAL_TERMS, 8 * USUAL_TERMS)
         self._numbers = np.empty(USUAL_TOKENS, np.int32)
+        self._stripped = np.empty(USUAL_TOKENS, np.uint8)
         self._title_weight = settings.title_weight
         self._ignored: list[re.Pattern[str]] = []
         self._rewriter = None
@@ -90,7 +91,7 @@ class Analyzer:
     def _tokens(self, texts: list[bytes]) -> tuple[Strings, Tokens]:
         packed, tokenizer, table = pack(texts), self._tokenizer, self._table
         if not self._sklearn and may_have_markup(packed.data):
-            packed = without_markup(packed)
+            packed = without_markup(packed, self._stripped)
         clear(table)
         if len(packed.data) > USUAL_FIELD_BYTES and (longest := np.diff(packed.offsets).max()) > USUAL_FIELD_BYTES:
             tokenizer = tokenizer._replace(scratch=new_scratch(longest))

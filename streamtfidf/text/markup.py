@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamtfidf.compiled.arrays import PADDING, Array, bytes_between, copy_bytes, load_word, store_word
+from streamtfidf.compiled.arrays import PADDING, Array, bytes_between, copy_bytes, grown, load_word, store_word
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import ABSENT, Strings, Table, find, pack, table_of
 from streamtfidf.compiled.utf8 import write_point
@@ -54,8 +54,9 @@ def may_have_markup(data: Array) -> bool:
     return found
 
 
-def without_markup(fields: Strings) -> Strings:
-    out = Strings(np.empty(2 * len(fields.data), np.uint8), fields.offsets.copy())  # `&nGt;` grows
+def without_markup(fields: Strings, scratch: Array) -> Strings:
+    """The result is in `scratch`, if that is large enough."""
+    out = Strings(grown(scratch, 0, 2 * len(fields.data)), fields.offsets.copy())  # `&nGt;` grows
     return Strings(out.data[: _strip_fields(_html(), fields, out) + PADDING], out.offsets)
 
 

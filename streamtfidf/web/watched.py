@@ -30,7 +30,7 @@ class Watched(Questions):
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels that queries need. The corpus must not change meanwhile."""
-        self.similar("warm <p>up</p>", title="warm", scope="")
+        self.similar("warm <p>up</p>", title="warm", scope=self.settings.scope)  # any name will do
         self.keywords("warm up")
         self.weights("warm")
 

@@ -59,8 +59,8 @@ class Producer:
             if future.exception is not None:
                 raise future.exception
 
-    def send(self, messages: Iterable[Message]) -> list[Any]:
-        """Queue the messages, and return their futures.
+    def send(self, messages: Iterable[Message], chosen: int | None = None) -> list[Any]:
+        """Queue the messages, each for the partition of its key unless one is `chosen`, and return their futures.
 
         The client can write neither a null header value nor a record with no key and no value: both become empty.
         """
@@ -72,7 +72,10 @@ class Producer:
         for topic, key, value, headers in messages:
             if topic not in widths:
                 widths[topic] = len(self._client.partitions_for(topic))
-            partition = None if key is None else partition_of(key, widths[topic])
+            if chosen is None:
+                partition = None if key is None else partition_of(key, widths[topic])
+            else:
+                partition = chosen % widths[topic]
             target, accepted = checked.get((topic, partition), (None, None))
             if headers == accepted:
                 # `send` has checked these headers and added this partition to the transaction, and callers check sizes.

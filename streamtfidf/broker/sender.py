@@ -21,7 +21,13 @@ BOOKKEEPING_BYTES = 1000  # what a message in flight costs besides its content
 TooLarge = Callable[[Message, int | None], None]
 
 
-def send_messages(settings: Settings, messages: Iterable[Message], too_large: TooLarge, topic: str = "") -> int:
+def send_messages(
+    settings: Settings,
+    messages: Iterable[Message],
+    too_large: TooLarge,
+    topic: str = "",
+    partition: Callable[[Message], int] | None = None,
+) -> int:
     """Send messages, all for `topic` (by default the input topic), and return how many the broker acknowledged.
 
     Creates the topic if it is missing. Each message leaves within a moment even if the next is slow to come, and about
@@ -37,7 +43,7 @@ def send_messages(settings: Settings, messages: Iterable[Message], too_large: To
     with closing(_Window(config, described, too_large)) as window:
         try:
             for message in messages:
-                window.add(message)
+                window.add(message, partition(message) if partition else None)
         except Exception:
             window.settle()
             raise
@@ -62,7 +68,7 @@ class _Window:
         self._futures: list[Any] = []
         self._bytes = 0
 
-    def add(self, message: Message) -> None:
+    def add(self, message: Message, partition: int | None) -> None:
         topic, key, value, headers = message
         if topic != self._name:
             raise ValueError(f"a message for {topic} among those for {self._name}")
@@ -73,7 +79,7 @@ class _Window:
             self._too_large(message, self._limit)
             return
         try:
-            self._futures += self._producer.send([message])
+            self._futures += self._producer.send([message], partition)
         except Exception as error:
             raise translate(error, self._config.settings, self._action) from None
         self._messages.append(message)

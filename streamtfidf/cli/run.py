@@ -3,6 +3,8 @@
 import argparse
 import json
 import logging
+import signal
+import sys
 
 from streamtfidf.cli.commands import COMMANDS
 from streamtfidf.records.feeds import preset
@@ -12,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, arguments: argparse.Namespace) -> int:
+    # Until the worker's loop runs there is nothing to finish, and importing it takes a second.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     from streamtfidf.worker import service
 
     shown = settings.shown(*COMMANDS["run"].groups)

@@ -29,8 +29,6 @@ def run(settings: Settings) -> None:
     """Until SIGTERM or SIGINT, which finish the batch. Must be called from the main thread."""
     monitor, journal = Monitor(), Journal(settings)
     with closing(KafkaBroker(settings)) as broker, closing(journal.connection), serving_probes(settings, monitor):
-        # Until the loop runs there is nothing to finish.
-        signal.signal(signal.SIGTERM, lambda *_: _exit())
         worker = Worker(settings, broker, journal, monitor)
         _wait_for_servers(settings, worker, monitor)
         warm_up(settings, monitor.beat)
@@ -86,7 +84,3 @@ def _wait_for_servers(settings: Settings, worker: Worker, monitor: Monitor) -> N
                 log.warning("%s; trying for up to %.0f s (--startup-timeout)", error, settings.startup_timeout)
             said = True
             time.sleep(0.5)
-
-
-def _exit() -> None:
-    raise SystemExit(0)

@@ -84,6 +84,15 @@ def test_a_later_version_in_another_partition_counts(plain, kafka_server):
     assert (done.returncode, verdicts(done)) == (0, [("superseded", False)])
 
 
+def test_a_letter_goes_back_to_its_own_partition(plain, kafka_server):
+    plain["partitions"] = 2
+    send(plain, (b"a", {"text": "first"}), (b"d", {"text": "second"}))
+    plant(plain, 5, b"d", {"text": "from a producer that places keys differently"})
+    assert verdicts(command(plain, "dlq", "--resend", "--force"))[0][1]
+    placed = sorted((record.key, record.partition) for record in records_of(plain, "input_topic"))
+    assert placed == [(b"a", 0), (b"d", 0), (b"d", 1)]
+
+
 def test_force_sends_what_cannot_be_checked_once_and_never_an_omitted_body(plain, kafka_server):
     plain["partitions"] = 1
     send(plain, (b"a", {"text": "old"}))

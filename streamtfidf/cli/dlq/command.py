@@ -13,7 +13,7 @@ from typing import Any
 from streamtfidf.broker.interface import Message
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.cli.dlq.letters import DeadLetter, Source, read_letters
-from streamtfidf.cli.dlq.verdicts import HELD, NEVER, SAFE, SETTLED, as_message, judge
+from streamtfidf.cli.dlq.verdicts import HELD, NEVER, SAFE, SETTLED, as_message, judge, source_of
 from streamtfidf.cli.reading import counted
 from streamtfidf.cli.terminal import columns, print_json, print_table, printable, wants_json
 from streamtfidf.errors import ADVICE, SettingError
@@ -123,7 +123,7 @@ def _resend(settings: Settings, letters: Letters, arguments: argparse.Namespace)
 def _send(settings: Settings, letters: Iterable[DeadLetter], going: set[Source]) -> set[Source]:
     """Returns the letters that the broker took."""
     sent: set[Source] = set()
-    too_large: set[str] = set()
+    too_large: set[Source] = set()
 
     def messages() -> Iterator[Message]:
         for letter in letters:
@@ -132,9 +132,10 @@ def _send(settings: Settings, letters: Iterable[DeadLetter], going: set[Source])
                 yield as_message(letter)
 
     def refused(message: Message, _limit: int | None) -> None:
-        source = (message[3][-1][1] or b"").decode()
+        source = source_of(message)
         too_large.add(source)
         log.error("%s is over the max.message.bytes of %s", source, settings.input_topic)
 
-    send_messages(settings, messages(), refused)
-    return {source for source in sent if str(source) not in too_large}
+    # Its producer may place keys differently from ours, and a later edit must not overtake it in another partition.
+    send_messages(settings, messages(), refused, partition=lambda message: source_of(message).partition)
+    return sent - too_large

@@ -65,6 +65,12 @@ def as_message(letter: DeadLetter) -> Message:
     return letter.source.topic, letter.key, letter.value, [*headers, (RESENT, str(letter.source).encode())]
 
 
+def source_of(message: Message) -> Source:
+    """For what `as_message` made."""
+    topic, partition, offset = (message[3][-1][1] or b"").decode().rsplit(":", 2)
+    return Source(topic, int(partition), int(offset))
+
+
 def _gather(settings: Settings, decoder: Decoder, digests: dict[Source, bytes], ids: Iterable[str]) -> _Evidence:
     evidence = _Evidence(versions={id: {} for id in ids})
     with Reader(settings, [settings.input_topic]) as reader:

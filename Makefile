@@ -8,8 +8,9 @@ BIN = $(VENV)/bin
 run: $(VENV)/.installed
 	@$(BIN)/streamtfidf scan --report streamtfidf/sample.jsonl
 
+# Many tests wait for a server's timeout, so three files run at once.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

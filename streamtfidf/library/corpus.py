@@ -18,7 +18,7 @@ from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, Batch, refusal
 
-BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 2_000_000
+BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 1_000_000
 DECODED_TOGETHER = 256
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Corpus(Questions):
         """Adds or replaces a document. None if it is live and unchanged. Raises `BadRecord` past a limit."""
         record = {"id": id, "title": title, "text": text, "timestamp": timestamp, "scope": scope}
         answers = self._change((self._plain if scope is None else self._scoped).from_mapping(record))
-        return Result(Answered(answers), 0) if answers.batch.rows["effect"][0] == ADDED else None
+        return Result(Answered(answers), 0) if answers.batch.rows["effect"].item() == ADDED else None
 
     def add_many(self, documents: Iterable[Mapping[str, Any]]) -> Results:
         """Takes mappings shaped like the input JSON, deletes included, with the same results as one at a time.
@@ -76,7 +76,7 @@ class Corpus(Questions):
         assert document is not None  # only a preset skips records
         with self.lock:
             batch = self._analyzer.analyze([document])
-            if fault := batch.rows["fault"][0]:
+            if fault := batch.rows["fault"].item():
                 raise refusal(fault)
             return self._engine.process(batch, _now())
 

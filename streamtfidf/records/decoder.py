@@ -170,6 +170,8 @@ class Decoder:
             get = getattr(plan, part)
             if getattr(settings, f"{part}_field") and (get is None or get(record) is MISSING):
                 self._warn(part, f"a record lacks the {flag(part + '_field')}; its fields are: {listed(record)}")
+        if absent := [name for name in settings.keep if name not in plan.kept]:
+            self._warn("keep", f"a record lacks {listed(absent)}, named by --keep; its fields are: {listed(record)}")
         if not (settings.feed or settings.title_field or settings.text_field) and (name := fitting_preset(record)):
             self._warn("feed", f"the records look as if they need --feed {name}")
         if cure := self._holds_many(record, plan):

@@ -79,7 +79,8 @@ class Analyzer:
         batch = Batch(np.zeros(len(documents), ROW), postings, terms, pack(labels))
         places = np.zeros(len(terms.offsets), np.uint32)
         size = _count(tokens, np.frombuffer(b"".join(facts), np.int64), self._title_weight, places, batch)
-        return Batch(batch.rows, postings[:size], terms, batch.labels)
+        postings.resize(size, refcheck=False)  # a slice would hold on to the room for every token
+        return batch
 
     def _encoded(self, texts: Sequence[str]) -> list[bytes]:
         for pattern in self._ignored:

@@ -19,7 +19,7 @@ from streamtfidf.worker.worker import Stopping, Worker
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
 REMINDER_SECONDS = 30.0
-TRIM_SECONDS = 1.0
+TRIM_SECONDS = 5.0  # the next batch has to fault the pages in again
 # glibc keeps what large batches free, which comes to hundreds of megabytes. Other C libraries lack this call.
 return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
 log = logging.getLogger(__name__)

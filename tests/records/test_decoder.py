@@ -192,6 +192,11 @@ def test_a_misspelled_field_option_warns(caplog):
     assert caplog.messages == ["a record lacks the --text-field; its fields are: title, notes"]
 
 
+def test_a_misspelled_kept_field_warns(caplog):
+    decode({"title": "T", "link": "x"}, keep="link,ulr")
+    assert caplog.messages == ["a record lacks ulr, named by --keep; its fields are: title, link"]
+
+
 def test_plain_text():
     assert decode(b'{"a": caf\xc3\xa9', b"k", format="text") == Document("k", "", '{"a": café')
     assert "UTF-8" in refusal(b"caf\xe9", format="text").detail

@@ -70,6 +70,24 @@ def test_only_the_first_hundred_matches_are_considered():
     assert (events[-1]["truncated"], events[-1]["match_count"], events[-1]["duplicate_of"]) == (True, 100, "1")
 
 
+@pytest.mark.parametrize("threshold", [0.6, 0.72, 0.8])
+def test_families_whose_members_lie_far_apart(threshold, monkeypatch):
+    """Copies from one host form a family, and a repeated job number makes a stray."""
+    rng, settings = random.Random(2), Settings(threshold=threshold)
+    form = " ".join(f"w{n}" for n in range(60))
+    jobs = [n if rng.random() < 0.9 else rng.randrange(n + 1) for n in range(820)]
+    records = [{"id": n, "text": f"{form} host{int(150 ** rng.random())} job{job}"} for n, job in enumerate(jobs)]
+    pipeline, reference = Pipeline(settings), Reference(settings)
+    pipeline.events(records[:800])
+    with monkeypatch.context() as patch:
+        patch.setattr(Reference, "_events", lambda *_: [])
+        for record in records[:800]:
+            reference.take(record)
+    events = pipeline.events(records[800:])
+    assert_same_events(events, [event for record in records[800:] for event in reference.take(record)])
+    assert any(event["type"] == "duplicate" for event in events)
+
+
 @pytest.mark.parametrize("given", [{}, {"window": 40_000, "match_within": "20d", "threshold": 0.6, "related": 2}])
 def test_a_corpus_of_several_blocks(given, monkeypatch):
     """Large enough for block headers, full families, skipped chunks and reclaiming."""

@@ -53,7 +53,7 @@ class Registry:
         if not usable or urlsplit(self._url).hostname != parts.hostname:
             raise SettingError("--schema-registry-url must be http(s)://[USER:PASSWORD@]HOST[:PORT], percent-encoded")
         if find_spec("fastavro") is None:
-            raise SettingError("--schema-registry-url needs the Avro extra: pip install 'streamtfidf[avro]'")
+            raise SettingError("--schema-registry-url needs the Avro extra: in a clone, pip install '.[avro]'")
         if parts.username:
             credentials = unquote(f"{parts.username}:{parts.password or ''}")
             self._authorization = "Basic " + b64encode(credentials.encode()).decode()

@@ -19,7 +19,6 @@ from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, Batch, refusal
 
 BATCH_DOCUMENTS, BATCH_CHARACTERS = 4096, 1_000_000
-DECODED_TOGETHER = 256
 log = logging.getLogger(__name__)
 
 
@@ -85,40 +84,21 @@ class Corpus(Questions):
             raise BadRecord("undecodable", "add_many takes a list of mappings; use add for one document")
         documents: list[Document] = []
         positions: list[int] = []
-        size = 0
-        for places, some in self._decoded(records):
-            documents += some
-            positions += places
-            for document in some:
-                size += len(document.text)
-            if size > BATCH_CHARACTERS or len(documents) >= BATCH_DOCUMENTS:
-                yield self._checked(documents, positions)
-                documents, positions, size = [], [], 0
-        if documents:
-            yield self._checked(documents, positions)
-
-    def _decoded(self, records: Iterable[Mapping[str, Any]]) -> Iterator[tuple[Iterable[int], list[Document]]]:
-        """A few documents at a time, with their positions."""
-        if not isinstance(records, list):  # a generator may refill one dict, so it is never read ahead
-            yield from self._decoded_singly(records, 0)
-            return
-        for start in range(0, len(records), DECODED_TOGETHER):
-            some = records[start : start + DECODED_TOGETHER]
-            if documents := self._decoder.from_plain_mappings(some):
-                yield range(start, start + len(some)), documents
-            else:
-                yield from self._decoded_singly(some, start)
-
-    def _decoded_singly(
-        self, records: Iterable[Mapping[str, Any]], start: int
-    ) -> Iterator[tuple[Iterable[int], list[Document]]]:
-        for position, record in enumerate(records, start):
+        size, read = 0, self._decoder.from_mapping
+        for position, record in enumerate(records):
             try:
-                document = self._decoder.from_mapping(record)
+                document = read(record)
             except BadRecord as error:
                 raise _at(position, error) from None
             if document is not None:
-                yield (position,), [document]
+                documents.append(document)
+                positions.append(position)
+                size += len(document.text)
+                if size > BATCH_CHARACTERS or len(documents) == BATCH_DOCUMENTS:
+                    yield self._checked(documents, positions)
+                    documents, positions, size = [], [], 0
+        if documents:
+            yield self._checked(documents, positions)
 
     def _checked(self, documents: list[Document], positions: list[int]) -> Batch:
         batch = self._analyzer.analyze(documents)

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping
-from itertools import repeat
 from time import monotonic
 from typing import Any
 
@@ -120,30 +119,6 @@ class Decoder:
         if self._has_extras:
             self._add_extras(document, record, plan)
         return document
-
-    def from_plain_mappings(self, records: list[Record]) -> list[Document] | None:
-        """What `from_mapping` gives for each, column by column, which is quicker. None unless all are ordinary."""
-        if self._has_preset or self._has_extras or set(map(type, records)) != {dict}:
-            return None
-        shapes = dict(zip(map(tuple, records), records, strict=True))
-        plan, *others = (self._plans.get(names) or self._new_plan(record) for names, record in shapes.items())
-        if not plan.id or not (plan.title or plan.text) or plan.deleted or any(other != plan for other in others):
-            return None
-        ids, titles, texts = (
-            list(map(get, records)) if get else [""] * len(records) for get in (plan.id, plan.title, plan.text)
-        )
-        if not set(map(type, ids)) <= {str, int} or set(map(type, words := titles + texts)) != {str}:
-            return None
-        try:
-            ids = list(map(str, ids))
-            times = list(map(milliseconds, map(plan.timestamp, records))) if plan.timestamp else repeat(None)
-        except ValueError:
-            return None
-        if sum(map(len, words)) > MAX_RECORD_BYTES or self._unchanged in words:
-            return None
-        if not all(ids) or not "".join(ids).isascii() or max(map(len, ids)) > MAX_ID_BYTES:
-            return None
-        return list(map(Document, ids, titles, texts, times))
 
     def text_record(self, data: bytes) -> Record:
         """The record that holds plain text under these settings."""

@@ -1,7 +1,7 @@
 """Which of a record's fields hold the id, title, text and time. Worked out once for each set of field names."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -86,17 +86,14 @@ def fold(name: object) -> str:
 
 def getter(paths: list[Path], every: bool = False) -> Getter | None:
     """Gets the first value that is not blank or, with `every`, a tuple of them if there are several."""
-    return _getter(tuple(paths), every) if paths else None
-
-
-@lru_cache(1024)  # so that plans which read the same fields are equal
-def _getter(paths: tuple[Path, ...], every: bool) -> Getter:
+    if not paths:
+        return None
     if len(paths) == 1 and len(paths[0]) == 1:
         return itemgetter(paths[0][0])
     return partial(_values, paths, every)
 
 
-def _values(paths: Sequence[Path], every: bool, record: Record) -> Any:
+def _values(paths: list[Path], every: bool, record: Record) -> Any:
     found = []
     nothing = MISSING
     for path in paths:

@@ -61,7 +61,7 @@ def test_results_equal_the_reference_one_at_a_time_or_together():
     singly = [
         corpus.remove(record["id"]) and None if "deleted" in record else corpus.add(**record) for record in records
     ]
-    for results in (*(Corpus(**given).add_many(form(records)) for form in (iter, list)), list(filter(None, singly))):
+    for results in (Corpus(**given).add_many(iter(records)), list(filter(None, singly))):
         assert len(results) == len(expected)
         for result, events in zip(results, expected, strict=True):
             seen = [{name: plain(getattr(result, name, event[name])) for name in event} for event in events]

@@ -81,22 +81,6 @@ def test_records(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_records_read_together_are_read_as_they_are_alone(seed):
-    rng, taken = random.Random(seed), 0
-    decoders = [Decoder(Settings(**options)) for options in [*OPTIONS, {"feed": "debezium"}]]
-    usual = {"id": "a", "title": "Fog", "body": "on the quay", "created": "2026-05-20", "key": 7, "deleted": False}
-    for _ in range(3000):
-        names = rng.sample(list(usual), rng.randrange(2, 5))
-        records = [{name: usual[name] for name in names} for _ in range(rng.randrange(1, 4))]
-        records[-1][rng.choice([*names, "colour", "text"])] = rng.choice([*SCALARS, "i" * 5000, 10**5000, ["a"]])
-        decoder = rng.choice([decoders[0], rng.choice(decoders)])
-        if (together := decoder.from_plain_mappings(records)) is not None:
-            assert together == list(map(decoder.from_mapping, records))
-            taken += 1
-    assert taken > 200
-
-
-@pytest.mark.parametrize("seed", SEEDS)
 def test_files(seed, tmp_path):
     rng = random.Random(seed)
     settings = Settings()

@@ -70,13 +70,17 @@ def test_only_the_first_hundred_matches_are_considered():
     assert (events[-1]["truncated"], events[-1]["match_count"], events[-1]["duplicate_of"]) == (True, 100, "1")
 
 
-@pytest.mark.parametrize("threshold", [0.6, 0.72, 0.8])
-def test_families_whose_members_lie_far_apart(threshold, monkeypatch):
+@pytest.mark.parametrize(
+    "given", [{"threshold": 0.6}, {"threshold": 0.72}, {}, {"threshold": 0.6, "match_within": "1h"}]
+)
+def test_families_whose_members_lie_far_apart(given, monkeypatch):
     """Copies from one host form a family, and a repeated job number makes a stray."""
-    rng, settings = random.Random(2), Settings(threshold=threshold)
+    rng, settings = random.Random(2), Settings(**given)
     form = " ".join(f"w{n}" for n in range(60))
     jobs = [n if rng.random() < 0.9 else rng.randrange(n + 1) for n in range(820)]
     records = [{"id": n, "text": f"{form} host{int(150 ** rng.random())} job{job}"} for n, job in enumerate(jobs)]
+    for n, record in enumerate(records):  # those in the middle are a day late, so a search has to step over them
+        record["timestamp"] = START + (86_400 if 256 <= n < 512 else 7200 if n % 7 else 0)
     pipeline, reference = Pipeline(settings), Reference(settings)
     pipeline.events(records[:800])
     with monkeypatch.context() as patch:

@@ -1,5 +1,8 @@
 """`streamtfidf run` as an operator meets it: signals, exit codes and its log."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.servers import Proxy, RedisServer, free_port, wait_until
@@ -7,6 +10,19 @@ from tests.worker.driving import counts, doc, outline, send
 from tests.worker.processes import WorkerProcess
 
 PASSWORD = "hunter2secret"
+
+
+def test_sigterm_while_the_worker_is_being_imported_exits_cleanly():
+    program = (
+        "import os, signal, sys; from streamtfidf.cli import main\n"
+        "def hook(event, details):\n"
+        "    if event == 'import' and details[0] == 'streamtfidf.worker':\n"
+        "        os.kill(os.getpid(), signal.SIGTERM)\n"
+        "sys.addaudithook(hook); sys.exit(main(sys.argv[1:]))"
+    )
+    closed = f"127.0.0.1:{free_port()}"
+    arguments = ["run", "--bootstrap-server", closed, "--redis-url", f"redis://{closed}"]
+    assert subprocess.run([sys.executable, "-c", program, *arguments], timeout=60).returncode == 0
 
 
 def test_sigterm_finishes_the_batch_and_a_restart_goes_on(settings, tmp_path):

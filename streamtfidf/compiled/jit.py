@@ -110,7 +110,7 @@ def _source(module: str) -> bytes:
 
 @cache
 def _reachable(module: str) -> frozenset[str]:
-    imported = re.findall(r"^from (streamtfidf\.\w+\.\w+) import", _source(module).decode(), re.MULTILINE)
+    imported = re.findall(r"^from (streamtfidf(?:\.\w+){2,}) import", _source(module).decode(), re.MULTILINE)
     return frozenset({module}).union(*map(_reachable, imported))
 
 

@@ -5,8 +5,11 @@ from typing import NamedTuple
 from streamtfidf.compiled.arrays import Array, Fields, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.json_text import ESCAPED_BYTES, close, put, put_decimal, put_string, put_term, put_time
-from streamtfidf.corpus.index import Index, catch_up
-from streamtfidf.corpus.query import (
+from streamtfidf.corpus.alerts.index import Index, catch_up
+from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
+from streamtfidf.corpus.live.store import Store, apply_row, entries_of, term_of
+from streamtfidf.corpus.nearest.search import Ranking, find_best
+from streamtfidf.corpus.scoring import (
     Query,
     close_query,
     contributions,
@@ -15,9 +18,6 @@ from streamtfidf.corpus.query import (
     limit_time,
     open_query,
 )
-from streamtfidf.corpus.ranking import Ranking, find_best
-from streamtfidf.corpus.search import MATCH_LIMIT, Search, find_matches
-from streamtfidf.corpus.store import Store, apply_row, entries_of, term_of
 from streamtfidf.text.batch import ADDED, NO_TIME, Batch
 
 TOP_TERMS = 5

@@ -7,7 +7,8 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import PADDING, Array, fields, grown
 from streamtfidf.compiled.strings import Strings, intern_each, take
-from streamtfidf.corpus import index, ranking
+from streamtfidf.corpus.alerts import index
+from streamtfidf.corpus.alerts.search import new_search
 from streamtfidf.corpus.answers import (
     ANSWER,
     INDEX_FULL,
@@ -20,15 +21,15 @@ from streamtfidf.corpus.answers import (
     relate_row,
 )
 from streamtfidf.corpus.arena import enlarged
-from streamtfidf.corpus.plan import Tally, plan_expiry, plan_rows, tally_rows
-from streamtfidf.corpus.query import HIT, new_query
-from streamtfidf.corpus.reclaim import is_wasteful, reclaimed
-from streamtfidf.corpus.search import new_search
-from streamtfidf.corpus.store import apply_rows, new_store, with_room_for
-from streamtfidf.corpus.weighting import WEIGHTINGS
+from streamtfidf.corpus.live.plan import Tally, plan_expiry, plan_rows, tally_rows
+from streamtfidf.corpus.live.reclaim import is_wasteful, reclaimed
+from streamtfidf.corpus.live.store import apply_rows, new_store, with_room_for
+from streamtfidf.corpus.nearest import search as ranking
+from streamtfidf.corpus.scoring import HIT, new_query
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, NO_TIME, Batch
+from streamtfidf.text.weighting import WEIGHTINGS
 
 MAX_K = 1000
 

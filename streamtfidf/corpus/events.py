@@ -21,7 +21,7 @@ from streamtfidf.compiled.json_text import (
 )
 from streamtfidf.compiled.strings import Strings, pack, unpack
 from streamtfidf.corpus.answers import TOP_TERMS, Answers, put_context
-from streamtfidf.corpus.query import heaviest
+from streamtfidf.corpus.scoring import heaviest
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, LABELS, SCOPE, TITLE, Batch

@@ -9,9 +9,9 @@ from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.strings import ABSENT, Strings, decoded_terms, find_all, pack, take
 from streamtfidf.corpus.answers import Workspace, put_hits
 from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.query import Query, close_query, limit_time, open_query
-from streamtfidf.corpus.ranking import Ranking, find_best
-from streamtfidf.corpus.store import NONE, Store, count_of, entries_of, term_of
+from streamtfidf.corpus.live.store import NONE, Store, count_of, entries_of, term_of
+from streamtfidf.corpus.nearest.search import Ranking, find_best
+from streamtfidf.corpus.scoring import Query, close_query, limit_time, open_query
 from streamtfidf.text.batch import NO_TIME, POSTING, Batch
 
 

@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from streamtfidf.corpus.weighting import WEIGHTINGS, Weight
 from streamtfidf.settings import Settings
 from streamtfidf.state.reader import Reader, Stats
 from streamtfidf.text.spelling import best_weights
+from streamtfidf.text.weighting import WEIGHTINGS, Weight
 
 if TYPE_CHECKING:
     from streamtfidf.library.live import LiveCorpus

@@ -9,7 +9,6 @@ import numpy as np
 
 from streamtfidf.corpus import queries
 from streamtfidf.corpus.engine import MAX_K, Engine
-from streamtfidf.corpus.weighting import WEIGHTINGS, Weight, idf
 from streamtfidf.errors import BadQuery, UnknownDocument
 from streamtfidf.library.events import Match, parse_matches
 from streamtfidf.library.results import heaviest_first
@@ -18,6 +17,7 @@ from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import Batch, refusal
 from streamtfidf.text.spelling import best_weights
+from streamtfidf.text.weighting import WEIGHTINGS, Weight, idf
 
 Id = str | int
 

@@ -10,13 +10,13 @@ from scipy import sparse
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.strings import unpack
 from streamtfidf.corpus.events import hashed_index
-from streamtfidf.corpus.weighting import WEIGHTINGS, idf
 from streamtfidf.errors import SettingError
 from streamtfidf.library.vectors import weigh
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import Batch
+from streamtfidf.text.weighting import WEIGHTINGS, idf
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.weighting import Weighting
+from streamtfidf.text.weighting import Weighting
 
 
 def weigh(weighting: Weighting, counts: Array, idfs: Array, offsets: Array) -> Array:

@@ -15,7 +15,6 @@ from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.json_text import close, put, put_integer, put_term
 from streamtfidf.compiled.strings import Strings
 from streamtfidf.corpus.engine import Counts
-from streamtfidf.corpus.weighting import WEIGHTINGS
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state.connection import Connection, node_of
@@ -23,6 +22,7 @@ from streamtfidf.state.layout import FORMAT, check_format, check_text_settings, 
 from streamtfidf.state.outbox import Item
 from streamtfidf.state.scripts import FOLDER, run_script
 from streamtfidf.text.batch import ADDED, NOTHING
+from streamtfidf.text.weighting import WEIGHTINGS
 
 TERMS_PER_COMMAND = 1500  # Lua unpacks at most 7,999 values, and some hosts allow a command only 3,999
 TURN_SECONDS = 0.5

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from streamtfidf.corpus.weighting import WEIGHTINGS, Weight, idf
 from streamtfidf.errors import NoSuchCorpus
 from streamtfidf.settings import Settings
 from streamtfidf.state.connection import Connection
 from streamtfidf.state.layout import check_format, keys_of
 from streamtfidf.state.scripts import run_script
+from streamtfidf.text.weighting import WEIGHTINGS, Weight, idf
 
 
 class Stats(NamedTuple):

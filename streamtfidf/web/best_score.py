@@ -6,10 +6,10 @@ from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import kernel
 from streamtfidf.corpus.answers import Workspace
 from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.live.store import Store
+from streamtfidf.corpus.nearest.search import Ranking, find_best
 from streamtfidf.corpus.queries import Subject
-from streamtfidf.corpus.query import close_query, limit_time, open_query
-from streamtfidf.corpus.ranking import Ranking, find_best
-from streamtfidf.corpus.store import Store
+from streamtfidf.corpus.scoring import close_query, limit_time, open_query
 
 
 def best_score(engine: Engine, subject: Subject) -> float:

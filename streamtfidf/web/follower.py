@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, Literal
 
-from streamtfidf.corpus.reclaim import reclaimed
+from streamtfidf.corpus.live.reclaim import reclaimed
 from streamtfidf.errors import NoSuchCorpus, SetupError, Unavailable
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings

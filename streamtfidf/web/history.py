@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.store import Store
+from streamtfidf.corpus.live.store import Store
 from streamtfidf.records.document import MIN_TIMESTAMP
 from streamtfidf.text.batch import ADDED, NO_TIME
 

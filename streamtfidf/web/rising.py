@@ -5,7 +5,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.strings import string_at
-from streamtfidf.corpus.store import COUNT_BITS, Store
+from streamtfidf.corpus.live.store import COUNT_BITS, Store
 
 MOST_DOCUMENTS, MOST_ENTRIES = 500, 100_000
 LEAST_LIFT, LEAST_DOCUMENTS = 2, 2

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamtfidf.compiled.strings import ABSENT, find_all, pack, string_at
 from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.store import Store
+from streamtfidf.corpus.live.store import Store
 from streamtfidf.library.events import Match, parse_matches
 from streamtfidf.library.questions import Questions
 from streamtfidf.text.batch import ID, NO_TIME

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.corpus.events import Encoder
-from streamtfidf.corpus.reclaim import reclaimed
+from streamtfidf.corpus.live.reclaim import reclaimed
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries, encode_entry

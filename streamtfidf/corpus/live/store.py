@@ -11,8 +11,8 @@ import numpy as np
 from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import Strings, Table, intern, new_table, with_room
-from streamtfidf.corpus.weighting import Weighting
 from streamtfidf.text.batch import ADDED, ID, NOTHING, SCOPE, TITLE, Batch
+from streamtfidf.text.weighting import Weighting
 
 NONE = -1
 COUNT_BITS, LARGE = 4, 15

@@ -15,7 +15,7 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.corpus.arena import LIST, Arena, enlarged, make_room, new_arena
-from streamtfidf.corpus.store import LARGE, Store, count_of, entries_of, term_of
+from streamtfidf.corpus.live.store import LARGE, Store, count_of, entries_of, term_of
 from streamtfidf.text.batch import NO_TIME
 
 BLOCK_BITS = 15

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout, load_word
 from streamtfidf.compiled.jit import inlined, step
-from streamtfidf.corpus.store import LARGE, Store, count_of, entries_of, entry_of, idf, log_documents, term_of, tf
+from streamtfidf.corpus.live.store import LARGE, Store, count_of, entries_of, entry_of, idf, log_documents, term_of, tf
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 from streamtfidf.text.batch import NO_TIME
 

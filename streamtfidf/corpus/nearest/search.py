@@ -14,8 +14,8 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.corpus.arena import LIST, Arena, enlarged, make_room, new_arena
-from streamtfidf.corpus.query import SLACK, Query, cosine, keep_best, may_match
-from streamtfidf.corpus.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
+from streamtfidf.corpus.live.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
+from streamtfidf.corpus.scoring import SLACK, Query, cosine, keep_best, may_match
 
 CODE_BITS, CODES = 6, 64  # a posting is slot << 6 | the code of its count
 LEAST_COUNTS = np.array([*range(32), *(32 * 1.5 ** np.arange(32)), 2**32], np.int64)  # by code

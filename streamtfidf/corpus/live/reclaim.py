@@ -5,7 +5,7 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.strings import table_of, take
-from streamtfidf.corpus.store import COUNT_BITS, LARGE, NAME, Store, term_of
+from streamtfidf.corpus.live.store import COUNT_BITS, LARGE, NAME, Store, term_of
 
 WASTE = 1 / 5  # of what is live; the cost of reclaiming is spread over that many removals
 SMALL = 2000

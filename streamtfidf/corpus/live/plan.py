@@ -10,7 +10,7 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import inlined, kernel
 from streamtfidf.compiled.strings import pack
-from streamtfidf.corpus.store import NONE, Store, describe, entries_of, first_from, name_of, slot_of, term_of
+from streamtfidf.corpus.live.store import NONE, Store, describe, entries_of, first_from, name_of, slot_of, term_of
 from streamtfidf.records.document import DELETE, KEEP_TEXT
 from streamtfidf.text.batch import ADDED, DELETED, EXPIRED, ID, NO_TIME, NOTHING, POSTING, ROW, TEXT_UNAVAILABLE, Batch
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined, step
-from streamtfidf.corpus.index import BLOCK, BLOCK_BITS, CHUNK_BITS, END, SIGNATURE_BYTES, Index, signature_bit
-from streamtfidf.corpus.query import HIT, SLACK, Query, cosine, may_match
-from streamtfidf.corpus.store import Store, term_of
+from streamtfidf.corpus.alerts.index import BLOCK, BLOCK_BITS, CHUNK_BITS, END, SIGNATURE_BYTES, Index, signature_bit
+from streamtfidf.corpus.live.store import Store, term_of
+from streamtfidf.corpus.scoring import HIT, SLACK, Query, cosine, may_match
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 
 MATCH_LIMIT = 100

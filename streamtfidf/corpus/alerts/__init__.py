@@ -1,0 +1,1 @@
+"""The search behind alerts: every earlier document that matches the one that has just arrived."""

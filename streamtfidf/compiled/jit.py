@@ -105,7 +105,9 @@ def _cache_root() -> Path | None:
 
 @cache
 def _source(module: str) -> bytes:
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py").read_bytes()
+    """Empty for a folder. So that the cache sees a step change, import it by name from its own module."""
+    path = PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    return path.read_bytes() if path.exists() else b""
 
 
 @cache

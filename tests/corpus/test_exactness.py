@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from streamtfidf.corpus import reclaim
+from streamtfidf.corpus.live import reclaim
 from streamtfidf.settings import Settings
 from tests.corpus.streams import START, Pipeline, stream
 from tests.reference import TF, Reference, assert_same_events

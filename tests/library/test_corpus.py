@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from streamtfidf import BadQuery, BadRecord, Corpus, SettingError, UnknownDocument
-from streamtfidf.corpus import reclaim
+from streamtfidf.corpus.live import reclaim
 from streamtfidf.settings import Settings
 from tests.corpus.streams import stream
 from tests.reference import IDF, TF, Reference, as_matches, assert_same_events, best

@@ -11,7 +11,7 @@ from functools import partial
 from random import Random
 from unittest.mock import patch
 
-from streamtfidf.corpus import reclaim
+from streamtfidf.corpus.live import reclaim
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state import compaction, replica

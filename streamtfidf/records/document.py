@@ -14,6 +14,8 @@ MIN_TIMESTAMP, MAX_TIMESTAMP = -62_135_596_800_000, 253_402_300_799_999  # the y
 PUT = 0
 DELETE = 1
 KEEP_TEXT = 2  # The source says that the text is unchanged, and does not repeat it.
+TOMBSTONE = 3  # A delete that has only a Kafka key. Its `id` is the id that the key gives.
+BACKFILL = 4  # A put that never replaces a live document.
 
 
 class Document(msgspec.Struct, gc=False):
@@ -26,3 +28,9 @@ class Document(msgspec.Struct, gc=False):
     scope: str = ""  # empty where there is none
     kept: dict[str, Any] | None = None  # fields to copy onto its events; msgspec can encode them as JSON
     action: int = PUT
+    key: str = ""  # the id that its Kafka key gives; empty where there is no key, or none that can be read
+
+
+def kafka_key(id: str, scope: str = "") -> bytes:
+    """Return the Kafka key of a document: its id, or `{"scope":"acme","id":"7"}` if it has a scope."""
+    return msgspec.json.encode({"scope": scope, "id": id}) if scope else id.encode()

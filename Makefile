@@ -19,13 +19,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 # Kafka, Redis and a worker on loopback, until Ctrl-C.
-stack: $(VENV)/.installed-dev
-	@$(BIN)/python -m tests.stack $(ARGS)
+stack: $(VENV)/.installed-servers
+	@$(BIN)/python -m servers.stack $(ARGS)
 
 chaos: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-bench: $(VENV)/.installed-dev $(VENV)/.installed-bench
+bench: $(VENV)/.installed-servers $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:

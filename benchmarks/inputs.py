@@ -60,7 +60,7 @@ class Inputs(ExitStack):
 
     @cached_property
     def kafka(self):
-        from tests.servers import KafkaServer
+        from servers import KafkaServer
 
         return self.enter_context(KafkaServer())
 

@@ -17,8 +17,8 @@ from kafka import KafkaProducer, TopicPartition
 from kafka.errors import RetriableError
 
 from benchmarks.timing import STREAMTFIDF
+from servers import RedisServer, free_port, wait_until
 from streamtfidf.settings import Settings, flag
-from tests.servers import RedisServer, free_port, wait_until
 
 PRODUCER = {"batch_size": 900_000, "linger_ms": 20, "max_request_size": 64 << 20, "retry_backoff_ms": 3}
 FLUSH_EVERY = 10_000  # the client's buffer has no bound

@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
+from servers import KafkaServer, RedisServer, ServerMissing
 from streamtfidf.settings import Settings
-from tests.servers import KafkaServer, RedisServer, ServerMissing
 
 
 @pytest.fixture(scope="session")

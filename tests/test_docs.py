@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from servers import RedisServer, wait_until
 from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.kafka_broker import KafkaBroker
 from streamtfidf.cli import main
@@ -17,7 +18,6 @@ from streamtfidf.state.journal import Journal
 from streamtfidf.worker.monitor import Monitor
 from streamtfidf.worker.worker import Worker
 from tests import settings_page
-from tests.servers import RedisServer, wait_until
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = str(ROOT / "streamtfidf" / "sample.jsonl")

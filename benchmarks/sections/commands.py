@@ -9,8 +9,8 @@ from benchmarks.inputs import write
 from benchmarks.journals import write_journal
 from benchmarks.results import Result, Table, Target
 from benchmarks.timing import STREAMTFIDF, call, race
+from servers import RedisServer
 from streamtfidf.settings import Settings
-from tests.servers import RedisServer
 
 FIT = """
 import sys, msgspec

@@ -14,8 +14,8 @@ from benchmarks.journals import write_journal
 from benchmarks.pipeline import Pipeline
 from benchmarks.results import Result, Table, Target
 from benchmarks.timing import STREAMTFIDF, call, inputs_frozen, seconds
+from servers import free_port
 from streamtfidf import Client
-from tests.servers import free_port
 
 LIMITS_MS = {"search": 20, "similar": 50}
 SEARCH_WORDS = 3

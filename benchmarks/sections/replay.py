@@ -6,9 +6,9 @@ from functools import partial
 from benchmarks.journals import replayed, write_journal
 from benchmarks.results import Result, Table, Target
 from benchmarks.timing import race
+from servers import RedisServer
 from streamtfidf.settings import Settings
 from streamtfidf.state.compaction import Compactor
-from tests.servers import RedisServer
 
 
 def replay(inputs):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from benchmarks.pipeline import Pipeline
 from benchmarks.results import Result, Table, Target
 from benchmarks.timing import PATIENCE_SECONDS
+from servers import wait_until
 from streamtfidf.worker.metrics import STEPS
-from tests.servers import wait_until
 
 WORKER = "`streamtfidf run`, exactly once"
 PEERS = {"relay": "Bare transactional relay", "glue": "kafka-python, river, Redis and datasketch, at least once"}

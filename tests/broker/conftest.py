@@ -1,7 +1,7 @@
 import pytest
 
+from servers import KafkaServer, Proxy
 from streamtfidf.broker.kafka_broker import KafkaBroker
-from tests.servers import KafkaServer, Proxy
 
 
 @pytest.fixture

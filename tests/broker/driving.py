@@ -1,8 +1,8 @@
 """Driving a `KafkaBroker` as a worker would, and looking at the result."""
 
+from servers import wait_until
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
-from tests.servers import wait_until
 
 QUICK = {
     "request_timeout_ms": 1500,

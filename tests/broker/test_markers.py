@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing
 import pytest
 from kafka import KafkaProducer
 
+from servers import KafkaServer, wait_until
+from servers.programs import use_docker
 from streamtfidf.broker import kafka_broker
 from streamtfidf.settings import Settings
 from tests.broker.driving import await_output
-from tests.servers import KafkaServer, wait_until
-from tests.servers.programs import use_docker
 
 
 def begin(stack, kafka, topic, value):

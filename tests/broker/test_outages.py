@@ -13,12 +13,12 @@ import pytest
 from kafka import KafkaProducer
 from kafka.record import MemoryRecords
 
+from servers import wait_until
 from streamtfidf.broker.network import Network
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import SetupError, Unavailable
 from tests.broker.driving import QUICK, await_output, events, feed, join, read, start
-from tests.servers import wait_until
 
 
 @pytest.fixture

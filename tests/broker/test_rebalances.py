@@ -3,9 +3,9 @@
 import pytest
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 
+from servers import wait_until
 from streamtfidf.errors import Unavailable
 from tests.broker.driving import QUICK, await_output, events, feed, join, read, share, start
-from tests.servers import wait_until
 
 
 def test_workers_share_partitions_and_take_over_from_one_that_leaves(kafka_settings, make_broker):

@@ -8,13 +8,13 @@ from kafka import KafkaProducer, TopicPartition
 from kafka.partitioner import murmur2
 from kafka.protocol.api_key import ApiKey
 
+from servers import wait_until
 from streamtfidf.broker import kafka_broker
 from streamtfidf.broker.fetching import POLL_BYTES
 from streamtfidf.broker.reader import Reader
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.records.document import MAX_RECORD_BYTES
 from tests.broker.driving import QUICK, await_output, events, feed, join, read, start
-from tests.servers import wait_until
 
 
 @pytest.mark.parametrize("delivery", ["exactly-once", "at-least-once"])

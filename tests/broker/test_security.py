@@ -6,11 +6,11 @@ import time
 
 import pytest
 
+from servers import Certificates, SecuredKafkaServer
 from streamtfidf.broker.group import delete_group_offsets, group_lag, group_members
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import SettingError, SetupError, Unavailable
 from tests.broker.driving import await_output, events, feed, read, start
-from tests.servers import Certificates, SecuredKafkaServer
 
 
 @pytest.fixture(scope="module")

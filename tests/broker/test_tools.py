@@ -4,13 +4,13 @@ import os
 
 import pytest
 
+from servers import wait_until
 from streamtfidf.broker.group import PartitionLag, delete_group_offsets, group_lag, group_members
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import WINDOW_BYTES, send_messages
 from streamtfidf.errors import SetupError
 from streamtfidf.records.document import MAX_RECORD_BYTES
 from tests.broker.driving import QUICK, await_output, events, feed, start
-from tests.servers import wait_until
 
 
 def values(settings):

@@ -4,9 +4,9 @@ import signal
 from contextlib import ExitStack
 from itertools import count
 
+from servers import KafkaServer, Proxy, RedisServer, wait_until
 from streamtfidf.broker.group import group_members
 from streamtfidf.settings import Settings
-from tests.servers import KafkaServer, Proxy, RedisServer, wait_until
 from tests.worker.processes import WorkerProcess
 
 WORKERS = 3

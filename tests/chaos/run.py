@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import cycle, islice
 from random import Random
 
+from servers import wait_until
 from streamtfidf.broker.group import group_lag, group_members
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import Unavailable
@@ -13,7 +14,6 @@ from streamtfidf.state.layout import keys_of
 from tests.chaos.checker import check
 from tests.chaos.faults import FAULTS, WORKERS, Deployment
 from tests.chaos.stream import make_stream
-from tests.servers import wait_until
 from tests.worker.driving import read
 
 KEYS = keys_of("default")

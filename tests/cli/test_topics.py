@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
+from servers import free_port
 from streamtfidf.broker.group import group_lag
 from tests.cli.driving import call, lines
 from tests.cli.stories import ENGINE, STORIES, counted, work
-from tests.servers import free_port
 from tests.worker.driving import events, read
 
 

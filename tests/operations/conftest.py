@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.servers import free_port
-from tests.servers.service import Service
+from servers import free_port
+from servers.service import Service
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 import json
 
+from servers.programs import ROOT
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.settings import Settings
-from tests.servers.programs import ROOT
 
 MANUAL = (ROOT / "docs" / "operations.md").read_text()
 

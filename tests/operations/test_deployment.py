@@ -10,18 +10,18 @@ import kubernetes_validate
 import pytest
 import yaml
 
+from servers import KafkaServer
+from servers.kafka_server import FOR_TESTS
+from servers.kafka_server import IMAGE as KAFKA_IMAGE
+from servers.programs import ROOT, compose_command, promtool
+from servers.redis_server import IMAGE as REDIS_IMAGE
+from servers.service import Service, environment
 from streamtfidf.cli.commands import COMMANDS
 from streamtfidf.cli.entry import build_parser
 from streamtfidf.cli.sources import resolve
 from streamtfidf.settings import Settings
 from streamtfidf.worker.metrics import Metrics
 from tests.operations.material import table_under
-from tests.servers import KafkaServer
-from tests.servers.kafka_server import FOR_TESTS
-from tests.servers.kafka_server import IMAGE as KAFKA_IMAGE
-from tests.servers.programs import ROOT, compose_command, promtool
-from tests.servers.redis_server import IMAGE as REDIS_IMAGE
-from tests.servers.service import Service, environment
 
 DEPLOY = ROOT / "deploy"
 RULES = DEPLOY / "prometheus-rules.yml"

@@ -4,9 +4,9 @@ import sys
 import pytest
 from kafka import TopicPartition
 
+from servers.service import command, variables
 from streamtfidf.cli.entry import main
 from tests.operations.material import json_lines, records_of, send
-from tests.servers.service import command, variables
 
 MENDED = ("--text-field", "prose,text")
 

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
+from servers import RedisServer, free_port
+from servers.service import command
 from streamtfidf.cli.doctor.kafka_checks import KafkaChecks
 from streamtfidf.cli.doctor.memory import check_memory
 from streamtfidf.cli.doctor.redis_checks import check_server
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from tests.operations.material import json_lines
-from tests.servers import RedisServer, free_port
-from tests.servers.service import command
 
 
 def examine(settings):

@@ -14,11 +14,11 @@ from string import Template
 
 import pytest
 
+from servers import ServerMissing, free_port
+from servers.programs import ROOT
+from servers.service import SAMPLE, Service, variables
 from streamtfidf.compiled.jit import PACKAGE, _cache_root
 from tests.operations.material import json_lines, records_of
-from tests.servers import ServerMissing, free_port
-from tests.servers.programs import ROOT
-from tests.servers.service import SAMPLE, Service, variables
 
 
 class Image:

@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 
+from servers import RedisServer, free_port
+from servers.service import Service, command, environment
 from streamtfidf.errors import ADVICE
 from tests.operations.material import json_lines, send
-from tests.servers import RedisServer, free_port
-from tests.servers.service import Service, command, environment
 
 # A worker that reads the journal an entry at a time, and waits at the second until there is a file named `go`.
 SLOW_REPLAY = """

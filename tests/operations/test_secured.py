@@ -6,10 +6,10 @@ import re
 import pytest
 import redis
 
+from servers import RedisServer, SecuredKafkaServer
+from servers.service import command
 from streamtfidf.state.layout import keys_of
 from tests.operations.material import MANUAL, json_lines, records_of, send, table_under
-from tests.servers import RedisServer, SecuredKafkaServer
-from tests.servers.service import command
 
 KAFKA_USERS = {"worker": "kafka-hunter2", "operator": "operator-hunter2"}
 REDIS_PASSWORD = "redis-hunter2"

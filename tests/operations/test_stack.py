@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from servers.programs import ROOT, kafka_jars, redis_program, use_docker
+from servers.service import Service, environment
 from tests.operations.material import MANUAL
-from tests.servers.programs import ROOT, kafka_jars, redis_program, use_docker
-from tests.servers.service import Service, environment
 
 
 def test_the_printed_commands_work_and_nothing_outlives_it(tmp_path):
@@ -16,7 +16,7 @@ def test_the_printed_commands_work_and_nothing_outlives_it(tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     variables = environment({}) | {"PYTHONPATH": str(ROOT), "TMPDIR": str(scratch)}
-    with Service([sys.executable, "-m", "tests.stack"], tmp_path / "stack.log", env=variables) as stack:
+    with Service([sys.executable, "-m", "servers.stack"], tmp_path / "stack.log", env=variables) as stack:
         printed = stack.wait_for(
             lambda: re.search(r"(export PATH=.*)New alerts", stack.output, re.DOTALL), "it was up"
         )[1]

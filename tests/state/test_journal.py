@@ -4,11 +4,11 @@ import math
 
 import pytest
 
+from servers import RedisCluster, RedisServer
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.layout import keys_of
 from tests.reference import IDF
-from tests.servers import RedisCluster, RedisServer
 from tests.state.writing import Writer, replayed
 from tests.worker.driving import counts, doc, stored
 

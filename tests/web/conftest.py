@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import streamtfidf
-from tests.servers import ServerMissing
+from servers import ServerMissing
 from tests.web.serving import Service, serve
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -10,12 +10,12 @@ from http.client import HTTPConnection
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from servers import wait_until
 from streamtfidf.records.document import DELETE, Document
 from streamtfidf.state.entries import encode_entry
 from streamtfidf.state.journal import Header, Journal, Progress, new_token
 from streamtfidf.state.replica import Replica
 from streamtfidf.text.analyzer import Analyzer
-from tests.servers import wait_until
 
 COMPILING = 300  # seconds, with an empty cache on a busy machine
 STRIKE = "Tram drivers in Marlow Cross will strike for two days from Thursday after pay talks with the city failed"

@@ -6,10 +6,10 @@ import time
 import msgspec
 import numpy as np
 
+from servers import RedisServer, wait_until
 from streamtfidf import Corpus
 from streamtfidf.records.document import Document
 from streamtfidf.web.shared_replica import RECENT
-from tests.servers import RedisServer, wait_until
 from tests.web.serving import STORM, STRIKE, Writer, serve
 
 

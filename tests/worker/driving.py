@@ -6,6 +6,7 @@ from contextlib import closing
 
 from kafka import KafkaConsumer, TopicPartition
 
+from servers import wait_until
 from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.kafka_broker import KafkaBroker
 from streamtfidf.broker.reader import Reader
@@ -16,7 +17,6 @@ from streamtfidf.state.layout import keys_of
 from streamtfidf.worker.monitor import Monitor
 from streamtfidf.worker.service import keep_turning
 from streamtfidf.worker.worker import Stopping, Worker
-from tests.servers import wait_until
 
 
 class Running:

@@ -3,9 +3,9 @@
 import signal
 import sys
 
+from servers import wait_until
+from servers.running import Process
 from streamtfidf.settings import Settings, flag
-from tests.servers import wait_until
-from tests.servers.running import Process
 
 
 def flags(settings):

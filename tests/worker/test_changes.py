@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 from kafka import KafkaProducer, TopicPartition
 
+from servers import RedisServer
 from streamtfidf.broker.group import delete_group_offsets, group_lag
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.cli import main
 from streamtfidf.errors import SetupError
 from streamtfidf.state.layout import keys_of
-from tests.servers import RedisServer
 from tests.worker.driving import counts, doc, events, outline, send, stored
 from tests.worker.processes import flags
 

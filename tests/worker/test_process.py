@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.servers import Proxy, RedisServer, free_port, wait_until
+from servers import Proxy, RedisServer, free_port, wait_until
 from tests.worker.driving import counts, doc, outline, send
 from tests.worker.processes import WorkerProcess
 

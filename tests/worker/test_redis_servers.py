@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
+from servers import RedisCluster, RedisSentinel, RedisServer
 from streamtfidf.state.layout import keys_of
-from tests.servers import RedisCluster, RedisSentinel, RedisServer
 from tests.worker.driving import counts, doc, outline, send, stored
 
 SERVERS = {

@@ -6,11 +6,11 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tests.servers.certificates import Certificates
-from tests.servers.programs import redis_program, use_docker
-from tests.servers.running import Container, Process
-from tests.servers.server import Server
-from tests.servers.waiting import free_port, wait_until
+from servers.certificates import Certificates
+from servers.programs import redis_program, use_docker
+from servers.running import Container, Process
+from servers.server import Server
+from servers.waiting import free_port, wait_until
 
 IMAGE = "redis:8.8.0"
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.servers.programs import CONDA_BUILDS, ServerMissing, compose_command, kafka_jars, redis_program
+from servers.programs import CONDA_BUILDS, ServerMissing, compose_command, kafka_jars, redis_program
 
 try:
     print(kafka_jars(), *map(redis_program, ["redis-server", *CONDA_BUILDS]), " ".join(compose_command()), sep="\n")

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".servers"
 CONDA_BUILDS = {"redis8": ("redis-server>=8", "redis-server"), "valkey": ("valkey-server", "valkey-server")}
 

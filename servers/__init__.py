@@ -4,12 +4,12 @@ They run in containers where a Docker engine answers, and as local processes oth
 Each is a context manager that starts on entry and leaves no process or file behind.
 """
 
-from tests.servers.certificates import Certificates
-from tests.servers.kafka_server import KafkaServer, SecuredKafkaServer
-from tests.servers.programs import ServerMissing
-from tests.servers.proxy import Proxy
-from tests.servers.redis_server import RedisCluster, RedisSentinel, RedisServer
-from tests.servers.waiting import free_port, wait_until
+from servers.certificates import Certificates
+from servers.kafka_server import KafkaServer, SecuredKafkaServer
+from servers.programs import ServerMissing
+from servers.proxy import Proxy
+from servers.redis_server import RedisCluster, RedisSentinel, RedisServer
+from servers.waiting import free_port, wait_until
 
 __all__ = [
     "Certificates",

@@ -9,9 +9,9 @@ import sys
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.servers.programs import ROOT
-from tests.servers.running import Process
-from tests.servers.waiting import wait_until
+from servers.programs import ROOT
+from servers.running import Process
+from servers.waiting import wait_until
 
 PROGRAM = (sys.executable, "-m", "streamtfidf")
 SAMPLE = ROOT / "streamtfidf" / "sample.jsonl"

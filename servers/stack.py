@@ -10,14 +10,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from servers import KafkaServer, RedisServer, ServerMissing, free_port
+from servers.service import SAMPLE, Service, command
 from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.reader import Reader
 from streamtfidf.cli.report import alert_lines
 from streamtfidf.cli.terminal import BOLD, styled
 from streamtfidf.library.events import DuplicateEvent, parse_event
 from streamtfidf.settings import Settings
-from tests.servers import KafkaServer, RedisServer, ServerMissing, free_port
-from tests.servers.service import SAMPLE, Service, command
 
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 TO_TRY = """\

@@ -4,7 +4,7 @@ import socket
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.servers.waiting import free_port
+from servers.waiting import free_port
 
 
 class Proxy:

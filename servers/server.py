@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.servers.waiting import free_port, wait_until
+from servers.waiting import free_port, wait_until
 
 
 class Server(ABC):

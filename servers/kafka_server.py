@@ -6,11 +6,11 @@ from kafka import KafkaAdminClient
 from kafka.admin import ACL, ACLFilter, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
 from kafka.admin import ACLResourcePatternType as PatternType
 
-from tests.servers.certificates import Certificates
-from tests.servers.programs import ROOT, kafka_jars, use_docker
-from tests.servers.running import Container, Process
-from tests.servers.server import Server
-from tests.servers.waiting import free_port, wait_until
+from servers.certificates import Certificates
+from servers.programs import ROOT, kafka_jars, use_docker
+from servers.running import Container, Process
+from servers.server import Server
+from servers.waiting import free_port, wait_until
 
 IMAGE = "apache/kafka:4.2.1"
 CLUSTER_ID = "c3RyZWFtdGZpZGYtdGVzdA"

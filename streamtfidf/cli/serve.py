@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, arguments: argparse.Namespace) -> int:
     follower, failures = Follower(settings), list[Exception]()
     with listen(settings) as listener:
-        server = Server(settings, follower, listener)
+        server = _stopped_by_signals(Server(settings, follower, listener))
 
         def follow() -> None:
             try:
@@ -60,7 +61,14 @@ def serve_scan(engine: Engine, batches: Batches, write: Callable[[Batches], int]
         status = write(recorded())
         sys.stdout.flush()
         files.finish()
-        server = Server(engine.settings, files, listener)
+        server = _stopped_by_signals(Server(engine.settings, files, listener))
         print(f"Serving on {url_of(listener)}", file=sys.stderr, flush=True)  # standard output may hold events
         server.run()
     return status
+
+
+def _stopped_by_signals(server: Server) -> Server:
+    """uvicorn raises the signal again when it is done, which by default would make the exit status a failure."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, server.stop)
+    return server

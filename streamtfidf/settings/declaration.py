@@ -94,6 +94,8 @@ class Settings:
     host: str = option("127.0.0.1", "http", v.text, "ADDRESS", "where to listen; any but loopback needs --token")
     port: int = option(8080, "http", v.whole(0, 65535), "PORT", "the port to listen on")
     token: str = option("", "http", v.text, "SECRET", "the bearer token that requests must carry", secret=True)
+    allow_origin: Names = option((), "http", v.origins, "ORIGINS",
+        "sites whose pages may call the API, such as https://help.example.com")
 
     log_format: str = option("text", "logging", v.one_of("text", "json"), "FORMAT", "text or json")
     log_level: str = option("info", "logging", v.one_of("debug", "info", "warning", "error"), "LEVEL",

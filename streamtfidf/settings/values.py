@@ -103,6 +103,14 @@ def addresses(value: Any) -> tuple[str, ...]:
     return found
 
 
+def origins(value: Any) -> tuple[str, ...]:
+    """Sites as a browser names them: in lower case, without a path or the scheme's own port."""
+    found = [item.lower().removesuffix("/") for item in names(value)]
+    if not all(re.fullmatch(r"https?://(\[[\da-f:.]+\]|[a-z\d_.-]+)(:\d{1,5})?", item) for item in found):
+        raise ValueError("must name each site as https://HOST or http://HOST:PORT, with no path or wildcard")
+    return tuple(item.removesuffix(":443" if item.startswith("https") else ":80") for item in found)
+
+
 def kept_fields(value: Any) -> tuple[str, ...]:
     for field in names(value):
         if field in EVENT_FIELDS:

@@ -1,18 +1,27 @@
-"""Who may ask: where the server listens, which Host headers it answers, and the token."""
+"""Who may ask: where the server listens, which Host headers it answers, and the tokens."""
 
 import hashlib
 import hmac
 import ipaddress
 import re
 import socket
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import NamedTuple
 
 from streamtfidf.errors import SettingError, SetupError
 from streamtfidf.settings import Settings
+from streamtfidf.web.connections import Listener
 
 HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::\d+)?")
 
 
-def listen(settings: Settings) -> socket.socket:
+class Grant(NamedTuple):
+    """What a request may see."""
+
+    scope: str | None  # None stands for every scope.
+
+
+def listen(settings: Settings) -> Listener:
     """Refuses any address but loopback unless there is a token."""
     if not re.fullmatch(r"[!-~]*", settings.token):
         raise SettingError("--token must be printable ASCII with no spaces, as it travels in a header")
@@ -30,7 +39,7 @@ def listen(settings: Settings) -> socket.socket:
         raise SetupError(f"cannot listen on {settings.host} port {settings.port}: {cause}; see --port") from None
     # Connections inherit this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return Listener(listener)
 
 
 def url_of(listener: socket.socket) -> str:
@@ -47,13 +56,33 @@ def host_allowed(header: str, settings: Settings) -> bool:
     return name is not None and (name in ("localhost", settings.host.lower()) or _is_loopback(name))
 
 
-def authorized(header: str, settings: Settings) -> bool:
+def scoped_token(server_token: str, scope: str) -> str:
+    """A token that opens one scope. It names the scope, and signs that name with the server's token."""
+    name = scope.encode(errors="surrogateescape")
+    signature = hmac.digest(server_token.encode(), b"streamtfidf scope " + name, "sha256")
+    return ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in (name, signature))
+
+
+def granted(header: str, settings: Settings) -> Grant | None:
+    """What an Authorization header opens, or None if it opens nothing."""
     if not settings.token:
-        return True
+        return Grant(None)
     scheme, _, given = header.partition(" ")
-    # Digests are of one length, so the time taken says nothing of the token's.
-    ours, theirs = (hashlib.sha256(token.encode()).digest() for token in (settings.token, given.strip()))
-    return hmac.compare_digest(ours, theirs) and scheme.lower() == "bearer"
+    given = given.strip()
+    if scheme.lower() != "bearer":
+        return None
+    if _same(given, settings.token):
+        return Grant(None)
+    try:
+        scope = urlsafe_b64decode(given.partition(".")[0] + "==").decode()
+    except ValueError:
+        return None
+    return Grant(scope) if scope and _same(given, scoped_token(settings.token, scope)) else None
+
+
+def _same(token: str, other: str) -> bool:
+    """Compares digests, which are of one length, so that the time taken says nothing about either token."""
+    return hmac.compare_digest(hashlib.sha256(token.encode()).digest(), hashlib.sha256(other.encode()).digest())
 
 
 def _is_loopback(address: str) -> bool:

@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from streamtfidf.errors import BadQuery, UnknownDocument
 from streamtfidf.settings import Settings
 from streamtfidf.web import shapes
-from streamtfidf.web.access import authorized, host_allowed
+from streamtfidf.web.access import Grant, granted, host_allowed
 from streamtfidf.web.openapi import PROBES, description
 from streamtfidf.web.routes import ROUTES, Asked, Route
 from streamtfidf.web.watched import Source
@@ -80,7 +80,7 @@ class App:
                 return self._probe(path)
             content, media_type = self.files[path]
             return Response(content, headers=HEADERS, media_type=media_type)
-        if not authorized(request.headers.get("authorization", ""), self._settings):
+        if granted(request.headers.get("authorization", ""), self._settings) != Grant(None):
             message = "the token is missing or wrong; send it as `Authorization: Bearer TOKEN`"
             raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
         try:

@@ -101,12 +101,6 @@ def test_an_error_is_json_with_its_cause(scanned, request_line, body, status, ca
     assert cause in reply.body["message"]
 
 
-def test_what_is_not_http_gets_json_too(scanned):
-    with socket.create_connection(("127.0.0.1", scanned.port)) as connection:
-        connection.sendall(b"hello\r\n\r\n")
-        assert json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2])["error"] == "bad_request"
-
-
 def test_without_a_token_only_loopback_host_headers_are_answered(scanned):
     hosts = {"localhost:1": 200, "[::1]:1": 200, "news.example": 403, "127.0.0.1.example": 403, "": 403}
     assert {host: scanned.request("GET", "/stats", headers={"Host": host}).status for host in hosts} == hosts

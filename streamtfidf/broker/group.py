@@ -17,6 +17,7 @@ class PartitionLag(NamedTuple):
     committed: int | None
     first: int
     end: int  # the offset after the last stable record
+    seq: int = 0  # what a worker stored with the committed offset
 
     @property
     def lag(self) -> int:
@@ -41,7 +42,12 @@ def group_lag(settings: Settings) -> dict[int, PartitionLag]:
         stored = retrying(config, lambda: admin.list_group_offsets({group: named}))[group]
         committed = {each: found.offset for each, found in stored.items() if found.offset >= 0}
         first, end = offsets(OffsetSpec.EARLIEST), offsets(OffsetSpec.LATEST)
-    return {each.partition: PartitionLag(committed.get(each), first[each].offset, end[each].offset) for each in named}
+    notes = {each: re.fullmatch(r"seq=(\d+)", found.metadata or "") for each, found in stored.items()}
+    seqs = {each: int(note[1]) for each, note in notes.items() if note}
+    return {
+        each.partition: PartitionLag(committed.get(each), first[each].offset, end[each].offset, seqs.get(each, 0))
+        for each in named
+    }
 
 
 def group_members(settings: Settings) -> int:

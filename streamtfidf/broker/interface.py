@@ -31,6 +31,14 @@ class Assignment(NamedTuple):
     membership: object  # what fences a commit
 
 
+class GroupOffsets(NamedTuple):
+    """How far all the workers have published, in every partition of the input topic."""
+
+    committed: dict[int, int]  # Partitions without a committed offset are left out.
+    first: dict[int, int]  # The first offset that each partition still holds.
+    seq: int  # The highest that `publish` has stored with these offsets, or 0.
+
+
 class Broker(Protocol):
     """No call blocks for ever. Each raises `Unavailable` if trying again may help, and `SetupError` if not."""
 
@@ -52,6 +60,12 @@ class Broker(Protocol):
     def committed(self, partitions: Iterable[int]) -> dict[int, int]:
         """The group's offsets, once no transaction on them is pending. Partitions without one are left out."""
 
+    def group_offsets(self) -> GroupOffsets:
+        """Needs no assignment, and does not wait for pending transactions."""
+
+    def group_members(self) -> int:
+        """How many workers are in the group. Asking does not join it."""
+
     def bounds(self, partitions: Iterable[int]) -> dict[int, tuple[int, int]]:
         """Each partition's first offset, and the offset after its last stable record."""
 
@@ -64,11 +78,14 @@ class Broker(Protocol):
         It is beyond the last record where transaction markers or aborted records follow that.
         """
 
-    def publish(self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment) -> None:
+    def publish(
+        self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment, seq: int = 0
+    ) -> None:
         """Write the messages and commit the offsets, all or nothing, and only if the assignment still holds.
 
         Returns only if all of it happened. After an error the outcome is unknown, and `restart` must come next.
         With at-least-once delivery, messages may have been written without the offsets.
+        `seq` is stored with the offsets, so that it outlives a loss of Redis.
         """
 
     def input_id(self) -> str:

@@ -11,7 +11,8 @@ from kafka.protocol.api_key import ApiKey
 from streamtfidf.broker.admin import admin_network
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import NO_TRANSACTIONS, complaint, translated
-from streamtfidf.broker.interface import Assignment, Message, Record
+from streamtfidf.broker.group import group_lag, group_members
+from streamtfidf.broker.interface import Assignment, GroupOffsets, Message, Record
 from streamtfidf.broker.member import Member, Membership
 from streamtfidf.broker.network import Network
 from streamtfidf.broker.producer import Producer
@@ -75,6 +76,17 @@ class KafkaBroker:
     def committed(self, partitions: Iterable[int]) -> dict[int, int]:
         return self._sound_member().committed(partitions)
 
+    def group_offsets(self) -> GroupOffsets:
+        partitions = group_lag(self._settings)
+        return GroupOffsets(
+            {number: each.committed for number, each in partitions.items() if each.committed is not None},
+            {number: each.first for number, each in partitions.items()},
+            max((each.seq for each in partitions.values()), default=0),
+        )
+
+    def group_members(self) -> int:
+        return group_members(self._settings)
+
     def bounds(self, partitions: Iterable[int]) -> dict[int, tuple[int, int]]:
         return self._sound_member().bounds(partitions)
 
@@ -84,7 +96,9 @@ class KafkaBroker:
     def positions(self) -> dict[int, int]:
         return self._sound_member().positions()
 
-    def publish(self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment) -> None:
+    def publish(
+        self, messages: Sequence[Message], offsets: Mapping[int, int], assignment: Assignment, seq: int = 0
+    ) -> None:
         # The broker fences only through the offsets, and never checks whose partitions they are.
         if (messages and not offsets) or not offsets.keys() <= assignment.partitions:
             raise ValueError("messages must come with offsets, all in the assignment's partitions")
@@ -99,10 +113,10 @@ class KafkaBroker:
             with translated(self._settings, "publish"):
                 if self._config.transactional:
                     membership = cast(Membership, assignment.membership)
-                    producer.transact(messages, member.as_commit(offsets), membership.metadata)
+                    producer.transact(messages, member.as_commit(offsets, seq), membership.metadata)
                 else:
                     producer.deliver(messages, time.monotonic() + self._config.seconds("delivery_timeout_ms"))
-                    member.commit(offsets)
+                    member.commit(offsets, seq)
         except BaseException:
             self._drop_producer()
             raise

@@ -128,13 +128,13 @@ class Member:
             self._client.pause(*self._client.assignment())
             self._fetching.forget()
 
-    def as_commit(self, offsets: Mapping[int, int]) -> dict[Any, Any]:
-        return {each: OffsetAndMetadata(offsets[each.partition], "", -1) for each in self._named(offsets)}
+    def as_commit(self, offsets: Mapping[int, int], seq: int) -> dict[Any, Any]:
+        return {each: OffsetAndMetadata(offsets[each.partition], f"seq={seq}", -1) for each in self._named(offsets)}
 
-    def commit(self, offsets: Mapping[int, int]) -> None:
+    def commit(self, offsets: Mapping[int, int], seq: int) -> None:
         """Outside a transaction. The broker refuses it if this member's generation is over."""
         with self._guarded("commit offsets"):
-            self._client.commit(self.as_commit(offsets))
+            self._client.commit(self.as_commit(offsets, seq))
 
     def close(self) -> None:
         """Leave the group. Never raises."""

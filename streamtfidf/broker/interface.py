@@ -6,6 +6,11 @@ from typing import NamedTuple, Protocol
 Headers = list[tuple[str, bytes | None]]
 Message = tuple[str, bytes | None, bytes | None, Headers]  # topic, key, value, headers
 
+# A record with this header is history. It never replaces a live document, and subscribers are not told of it.
+BACKFILL_HEADER = "streamtfidf.backfill"
+# A record with this header has lost its key and value, which were too large to hold. The header says how large.
+OMITTED_HEADER = "streamtfidf.omitted"
+
 
 class Record(Protocol):
     """A record of the input topic. Offsets have gaps."""
@@ -71,6 +76,9 @@ class Broker(Protocol):
 
     def seek(self, offsets: Mapping[int, int]) -> None:
         """Read on from these offsets, dropping whatever was fetched ahead."""
+
+    def pause(self, partitions: Iterable[int]) -> None:
+        """Read nothing more from these partitions until the next `seek` in them."""
 
     def positions(self) -> dict[int, int]:
         """For partitions being read, an offset below which `poll` has nothing more to return. Asks no broker.

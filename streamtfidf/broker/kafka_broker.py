@@ -93,6 +93,9 @@ class KafkaBroker:
     def seek(self, offsets: Mapping[int, int]) -> None:
         self._sound_member().seek(offsets)
 
+    def pause(self, partitions: Iterable[int]) -> None:
+        self._sound_member().pause(partitions)
+
     def positions(self) -> dict[int, int]:
         return self._sound_member().positions()
 

@@ -118,6 +118,12 @@ class Member:
                 self._client.seek(each, offsets[each.partition])
                 self._client.resume(each)
 
+    def pause(self, partitions: Iterable[int]) -> None:
+        named = self._named(partitions)
+        with self._guarded(f"pause {self.topic.name}"):
+            self._client.pause(*named)
+            self._fetching.forget({each.partition for each in named})
+
     def positions(self) -> dict[int, int]:
         with self._guarded(f"read {self.topic.name}"):
             return self._fetching.positions()

@@ -111,6 +111,10 @@ class ModelBroker:
     def seek(self, offsets):
         self._positions.update(offsets)
 
+    def pause(self, partitions):
+        for partition in partitions:
+            self._positions.pop(partition, None)
+
     def positions(self):
         return dict(self._positions)
 

@@ -3,6 +3,9 @@
 `<ACM>`, `List<String>` and `a < b` are left alone.
 A tag is a known name, all in lower or all in upper case, with no attributes or with at least one `=`. Once a field
 has shown a tag, any name with such attributes counts too, and so does a tag that the end of the field cuts off.
+
+Feeds often escape what is escaped already. So `&amp;quot;` is a quotation mark, and a field that has no tag of its own
+but has an escaped closing tag, such as `&lt;/p&gt;`, is stripped again after its entities are decoded.
 """
 
 from functools import cache
@@ -56,7 +59,8 @@ def may_have_markup(data: Array) -> bool:
 
 def without_markup(fields: Strings, scratch: Array) -> Strings:
     """The result is in `scratch`, if that is large enough."""
-    out = Strings(grown(scratch, 0, 2 * len(fields.data)), fields.offsets.copy())  # `&nGt;` grows
+    # A pass can lengthen a field by a fifth (`&nGt;`), and a second pass writes after the result of the first.
+    out = Strings(grown(scratch, 0, 3 * len(fields.data)), fields.offsets.copy())
     return Strings(out.data[: _strip_fields(_html(), fields, out) + PADDING], out.offsets)
 
 
@@ -64,7 +68,12 @@ def without_markup(fields: Strings, scratch: Array) -> Strings:
 def _strip_fields(markup: Markup, fields: Strings, out: Strings) -> int:
     for field in range(len(fields.offsets) - 1):
         start, end, at = fields.offsets[field], fields.offsets[field + 1], out.offsets[field]
-        out.offsets[field + 1] = at + _strip(markup, fields.data, start, end, out.data[at:])
+        size, is_escaped = _strip(markup, fields.data, start, end, out.data[at:])
+        if is_escaped:
+            again = at + size + PADDING
+            size, _ = _strip(markup, out.data, at, at + size, out.data[again:])
+            copy_bytes(out.data, at, out.data, again, again + size)
+        out.offsets[field + 1] = at + size
     return int(out.offsets[-1])
 
 
@@ -76,9 +85,9 @@ def _marks(word: np.uint64) -> np.uint64:
 
 
 @step
-def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
-    """Writes the text to `out`, and returns its length."""
-    size, is_html = 0, False
+def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> tuple[int, bool]:
+    """Writes the text to `out`. Returns its length, and whether the field was escaped HTML."""
+    size, is_html, has_escaped_tag = 0, False, False
     unclosed = 0  # a bit for each closing mark that the rest of the field is known to lack
     while at < end:
         store_word(out, size, load_word(data, at))
@@ -92,6 +101,7 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
             break
         if data[at] == AMPERSAND:
             after, size = _entity(markup, data, at, end, out, size)
+            has_escaped_tag |= at < after < end and out[size - 1] == LESS and data[after] == SLASH
         elif data[at] == ESCAPE:
             after = _colour_end(data, at, end)
         else:
@@ -104,7 +114,7 @@ def _strip(markup: Markup, data: Array, at: int, end: int, out: Array) -> int:
             out[size] = data[at]
             size, after = size + 1, at + 1
         at = after
-    return size
+    return size, has_escaped_tag and not is_html
 
 
 @inlined
@@ -188,8 +198,23 @@ def _markup_end(markup: Markup, data: Array, at: int, end: int, is_html: bool, u
 @step
 def _entity(markup: Markup, data: Array, at: int, end: int, out: Array, size: int) -> tuple[int, int]:
     """For an `&`: where its entity ends (`at` if it is none), and the size of `out` with its meaning."""
-    numeric = at + 1 < end and data[at + 1] == HASH
-    name = place = at + 1 + numeric
+    start = at + 1
+    while _reads(data, start, end, b"amp;"):
+        start += 4
+    after, written = _reference(markup, data, start, end, out, size)
+    if after > start:
+        return after, written
+    if start == at + 1:
+        return at, size
+    out[size] = AMPERSAND
+    return start, size + 1
+
+
+@inlined
+def _reference(markup: Markup, data: Array, at: int, end: int, out: Array, size: int) -> tuple[int, int]:
+    """The same for the name or number that follows an `&`, such as `quot;` or `#39;`."""
+    numeric = at < end and data[at] == HASH
+    name = place = at + numeric
     while place < min(end, name + 32) and _is_alphanumeric(data[place]):
         place += 1
     if place == name or place == end or data[place] != SEMICOLON:

@@ -31,6 +31,8 @@ MARKUP = [
     *("<p>", "</p>", "<b", "<img src=", "<script>", "</script>", "<style", "<!--", "-->", "<![CDATA[", "<?xml"),
     *(
         "&amp;",
+        "amp;",
+        "&lt;/",
         "&nGt;",
         "&#x",
         "&#",

@@ -51,6 +51,7 @@ COMMANDS = {
     "tail": Command("tail:tail", "print the output topic", ("kafka",), (
         JSON, switch("--alerts", help="only duplicate alerts"), switch("--from-end", help="only new events"),
         switch("--no-follow", help="stop at the present end"),
+        argument("--corpus", dest="of_corpus", metavar="NAME", help="only this corpus's events, on a shared topic"),
     )),
     "preview": Command("preview:preview", "show how the first records of a topic or files are read",
         ("input", "text", "corpus", "matching", "kafka"), (

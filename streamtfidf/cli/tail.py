@@ -8,9 +8,10 @@ import msgspec
 
 from streamtfidf.broker.reader import Reader, TopicRecord
 from streamtfidf.cli.report import alert_lines
-from streamtfidf.cli.terminal import DIM, columns, shortened, styled, wants_json
+from streamtfidf.cli.terminal import DIM, columns, printable, shortened, styled, wants_json
 from streamtfidf.errors import Unavailable
 from streamtfidf.library.events import DuplicateEvent, VectorEvent, parse_event
+from streamtfidf.library.subscriber import corpus_of, is_of_corpus
 from streamtfidf.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,8 @@ def tail(settings: Settings, arguments: argparse.Namespace) -> int:
                 log.warning("%s; still trying", error)
                 continue
             for record in records:
-                if not arguments.alerts or ("type", b"duplicate") in record.headers:
+                wanted = not arguments.alerts or ("type", b"duplicate") in record.headers
+                if wanted and is_of_corpus(record, arguments.of_corpus):
                     show(record)
             sys.stdout.flush()
     return 0
@@ -45,8 +47,10 @@ def _for_people(record: TopicRecord) -> None:
     except msgspec.DecodeError:
         log.warning("%s[%d] offset %d is not an event", record.topic, record.partition, record.offset)
         return
+    corpus = corpus_of(record)
+    label = "" if corpus in (None, Settings.corpus) else printable(f"[{corpus}] ")
     if isinstance(event, DuplicateEvent):
-        print(alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
+        print(label + alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
     else:
         about = ", ".join(event.keywords) if isinstance(event, VectorEvent) else f"({event.__struct_config__.tag})"
-        print(styled(shortened(f"{event.id}  {about}", columns()), DIM))
+        print(styled(shortened(f"{label}{event.id}  {about}", columns()), DIM))

@@ -23,6 +23,7 @@ class _Event(msgspec.Struct, kw_only=True, tag_field="type", repr_omit_defaults=
     timestamp: datetime | None = None
     scope: str | None = None
     kept: dict[str, Any] = {}  # the fields that `keep` copied
+    corpus: str | None = None  # from the record's header, which version 0.1 did not send
 
 
 class VectorEvent(_Event, tag="vector"):
@@ -57,9 +58,9 @@ parse_matches = msgspec.json.Decoder(list[Match]).decode
 _parse_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
-def parse_event(value: bytes) -> Event:
+def parse_event(value: bytes, corpus: str | None = None) -> Event:
     """Raises `msgspec.DecodeError` for anything but an event."""
     fields = _parse_object(value)
     kept = {} if fields.get("type") == "stub" else {name: fields[name] for name in fields.keys() - EVENT_FIELDS}
-    event: Event = msgspec.convert({**fields, "kept": kept}, Event)
+    event: Event = msgspec.convert({**fields, "kept": kept, "corpus": corpus}, Event)
     return event

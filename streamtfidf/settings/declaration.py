@@ -87,8 +87,14 @@ class Settings:
         "give up if Kafka or Redis has not answered by then; later outages are waited out")
     liveness_timeout: float = option(180.0, "worker", v.period, "DURATION",
         "/healthz fails when the loop has not turned for this long")
+    shrink: bool = option(False, "worker", v.switch, "",
+        "let a lower --window or --max-age expire over a tenth of the corpus at start")
+    accept_loss: bool = option(False, "worker", v.switch, "",
+        "go on although Redis has lost records that the input topic no longer has")
+    accept_versions: bool = option(False, "worker", v.switch, "",
+        "go on with a corpus that another version of Unicode or of the stemmer counted")
     metrics_port: int = option(0, "worker", v.whole(0, 65535), "PORT",
-        "serve /healthz, /readyz and /metrics here, or on the next free port")
+        "serve /healthz, /readyz and /metrics on this port")
     metrics_host: str = option("127.0.0.1", "worker", v.text, "ADDRESS", "the address for those")
 
     host: str = option("127.0.0.1", "http", v.text, "ADDRESS", "where to listen; any but loopback needs --token")

@@ -7,12 +7,12 @@ from kafka.admin import ACL, ACLFilter, ACLOperation, ACLPermissionType, Resourc
 from kafka.admin import ACLResourcePatternType as PatternType
 
 from servers.certificates import Certificates
-from servers.programs import ROOT, kafka_jars, use_docker
+from servers.programs import KAFKA_VERSIONS, ROOT, kafka_jars, use_docker
 from servers.running import Container, Process
 from servers.server import Server
 from servers.waiting import free_port, wait_until
 
-IMAGE = "apache/kafka:4.2.1"
+IMAGE = f"apache/kafka:{KAFKA_VERSIONS[0]}"
 CLUSTER_ID = "c3RyZWFtdGZpZGYtdGVzdA"
 FOR_TESTS = {
     "group.min.session.timeout.ms": 500,
@@ -34,10 +34,13 @@ class KafkaServer(Server):
     """`address` is a plaintext listener.
 
     Clients that bootstrap from `proxy.address` stay behind that `Proxy`, which is given without a target.
+    `native` rules out Docker, as does a `version` other than the default.
     """
 
-    def __init__(self, properties=None, proxy=None, heap="1g"):
+    def __init__(self, properties=None, proxy=None, heap="1g", version=KAFKA_VERSIONS[0], native=False):
         super().__init__()
+        self.version = version
+        self._native = native or version != KAFKA_VERSIONS[0]
         self.properties = {**shared_properties(), **FOR_TESTS, **(properties or {})}
         self._heap = heap
         self._controller_port = free_port()
@@ -57,8 +60,9 @@ class KafkaServer(Server):
             admin.create_topics({name: topic}, wait_for_metadata=True)
 
     def second_broker(self):
-        """Node 2 of this cluster, not yet started. Not in containers, which keep the controller's port private."""
-        broker = KafkaServer()
+        """Node 2 of this cluster, not yet started. Node 1 must be native, as a container hides its controller."""
+        assert self._native
+        broker = KafkaServer(self.properties, heap=self._heap, version=self.version, native=True)
         broker.properties |= {
             "node.id": 2,
             "process.roles": "broker",
@@ -68,13 +72,13 @@ class KafkaServer(Server):
         return broker
 
     def _launch(self):
-        docker = use_docker()
+        docker = not self._native and use_docker()
         config = self.folder / "server.properties"
         properties = {**self._placement("0.0.0.0" if docker else "127.0.0.1"), **self.properties}
         config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
 
         java = ["java", f"-Xmx{self._heap}", "-XX:+UseParallelGC", "-XX:-UsePerfData"]
-        java += ["-cp", f"{'/opt/kafka/libs' if docker else kafka_jars()}/*"]
+        java += ["-cp", f"{'/opt/kafka/libs' if docker else kafka_jars(self.version)}/*"]
         script = "exec " + shlex.join([*java, "-Dlog4j2.level=INFO", "kafka.Kafka", str(config)])
         if not (self.folder / "data" / "meta.properties").exists():
             tool = [*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool"]

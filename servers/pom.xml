@@ -8,8 +8,7 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <!-- Not 4.3, which loses transaction markers (KAFKA-20734): see docs/guarantees.md. -->
-      <version>4.2.1</version>
+      <version>${kafka.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>

@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".servers"
+# Workers take another path from Kafka 4.3 on, so one release from each side is tested. The first is the default.
+KAFKA_VERSIONS = ("4.2.1", "4.3.2")
 CONDA_BUILDS = {"redis8": ("redis-server>=8", "redis-server"), "valkey": ("valkey-server", "valkey-server")}
 
 
@@ -28,17 +30,18 @@ def use_docker():
         return False
 
 
-def kafka_jars():
+def kafka_jars(version=KAFKA_VERSIONS[0]):
     """The folder of the broker's jars, which Maven fetches the first time."""
     advice = "Kafka needs Docker, or Java 17 or later and Maven (apt-get install default-jre-headless maven)"
     if _java_version() < 17:
         raise ServerMissing(advice)
     pom = Path(__file__).with_name("pom.xml")
-    jars = CACHE / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
+    jars = CACHE / f"kafka-{version}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not jars.exists():
         CACHE.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={scratch}/jars"]
+            copy.append(f"-Dkafka.version={version}")
             _fetch(["mvn", "--batch-mode", "--quiet", "--file", shutil.copy(pom, scratch), *copy], advice)
             if not jars.exists():  # Another test run may have been quicker.
                 Path(scratch, "jars").rename(jars)

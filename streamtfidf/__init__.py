@@ -1,9 +1,11 @@
 """Exact streaming TF-IDF and near-duplicate alerts. Names load on first use, as some need the compiler."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from streamtfidf.errors import BadFile as BadFile
     from streamtfidf.errors import BadQuery as BadQuery
     from streamtfidf.errors import BadRecord as BadRecord
     from streamtfidf.errors import NoSuchCorpus as NoSuchCorpus
@@ -16,21 +18,24 @@ if TYPE_CHECKING:
     from streamtfidf.library.corpus import Corpus as Corpus
     from streamtfidf.library.events import DeletedEvent as DeletedEvent
     from streamtfidf.library.events import DuplicateEvent as DuplicateEvent
-    from streamtfidf.library.events import Match as Match
     from streamtfidf.library.events import StubEvent as StubEvent
     from streamtfidf.library.events import VectorEvent as VectorEvent
     from streamtfidf.library.results import Result as Result
     from streamtfidf.library.subscriber import Subscriber as Subscriber
     from streamtfidf.library.vectorizer import StreamingTfidfVectorizer as StreamingTfidfVectorizer
+    from streamtfidf.records.match import Match as Match
+    from streamtfidf.records.match import StoredDocument as StoredDocument
 
 _MODULES = {
-    "errors": "BadQuery BadRecord NoSuchCorpus SettingError SetupError StreamTfidfError Unavailable UnknownDocument",
+    "errors": "BadFile BadQuery BadRecord NoSuchCorpus SettingError SetupError StreamTfidfError Unavailable "
+    "UnknownDocument",
     "library.client": "Client",
     "library.corpus": "Corpus",
-    "library.events": "DeletedEvent DuplicateEvent Match StubEvent VectorEvent",
+    "library.events": "DeletedEvent DuplicateEvent StubEvent VectorEvent",
     "library.results": "Result",
     "library.subscriber": "Subscriber",
     "library.vectorizer": "StreamingTfidfVectorizer",
+    "records.match": "Match StoredDocument",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
@@ -42,4 +47,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return list(_HOMES)
+    """Leaves out the vectorizer where scikit-learn is missing, as `help` loads every name."""
+    return [name for name, module in _HOMES.items() if module != "library.vectorizer" or find_spec("sklearn")]

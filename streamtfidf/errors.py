@@ -29,6 +29,10 @@ class UnknownDocument(StreamTfidfError, LookupError):
     """No live document has this id."""
 
 
+class BadFile(StreamTfidfError, ValueError):
+    """A file is not a saved corpus that this version can load."""
+
+
 class NoSuchCorpus(StreamTfidfError):
     """No worker has started on this corpus."""
 
@@ -49,6 +53,7 @@ ADVICE = {
     "bad_timestamp": "name a readable time with --timestamp-field",
     "no_scope": "check the field that --scope names",
     "text_unavailable": "have Debezium send whole rows (REPLICA IDENTITY FULL)",
+    "ambiguous_delete": "send a delete with the document's id and scope",
     "over_limit": "shorten or split the documents",
     "event_too_large": "set --max-terms, or raise the output topic's max.message.bytes",
 }

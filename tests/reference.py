@@ -24,7 +24,7 @@ IDF = {
 @dataclass
 class Live:
     id: str
-    content: tuple  # title, text and scope
+    content: tuple  # title, text, scope and kept fields
     counts: Counter
     born: int
     time: float | None
@@ -39,7 +39,7 @@ class Reference:
 
     def __init__(self, settings):
         self.settings = settings
-        self.live = OrderedDict()  # least recently changed first
+        self.live = OrderedDict()  # by identity, least recently changed first
         self.df = Counter()
         self.seq = 0
 
@@ -72,27 +72,44 @@ class Reference:
     def expire(self, now):
         for document in list(self.live.values()) if self.settings.max_age else ():
             if document.ingested <= now - self.settings.max_age:
-                self._remove(document.id)
+                self._remove(self.identity(document.id, document.content[2]))
+
+    def identity(self, id, scope):
+        return (scope, id) if scope and self.settings.ids == "scoped" else id
 
     def take(self, record, now=0):
         """The events for one record. Ranked lists of terms are given as the weights to rank."""
         self.expire(now)
-        id, old = str(record["id"]), self.live.get(str(record["id"]))
-        content = record.get("title", ""), record.get("text", ""), record.get("scope")
-        if not old if record.get("deleted") else old and old.content == content:
+        if record.get("deleted"):
+            return self._delete(str(record["id"]), record.get("scope"))
+        id, kept = str(record["id"]), {name: record[name] for name in self.settings.keep if name in record}
+        content = record.get("title", ""), record.get("text", ""), record.get("scope"), kept
+        identity = self.identity(id, content[2])
+        old = self.live.get(identity)
+        if old and old.content == content:
             return []
         self.seq += 1
         if old or len(self.live) == self.settings.window > 0:
-            self._remove(id if old else next(iter(self.live)))
-        if record.get("deleted"):
-            return [{"type": "deleted", "id": id}]
+            self._remove(identity if old else next(iter(self.live)))
         born = old.born if old else self.seq
-        new = self.live[id] = Live(id, content, self.counts(*content[:2]), born, record.get("timestamp"), now)
+        new = self.live[identity] = Live(id, content, self.counts(*content[:2]), born, record.get("timestamp"), now)
         self.df.update(new.counts.keys())
         return self._events(new)
 
-    def _remove(self, id):
-        for term in self.live.pop(id).counts:
+    def _delete(self, id, scope):
+        if scope or not self.settings.scope:
+            meant = {self.identity(id, scope)} & self.live.keys()
+        else:
+            meant = {identity for identity, document in self.live.items() if document.id == id}
+        if len(meant) > 1:
+            return []  # a dead letter
+        self.seq += 1
+        for identity in meant:
+            self._remove(identity)
+        return [{"type": "deleted", "id": id} | ({} if meant else {"was_live": False})]
+
+    def _remove(self, identity):
+        for term in self.live.pop(identity).counts:
             self.df[term] -= 1
             if not self.df[term]:
                 del self.df[term]
@@ -134,6 +151,7 @@ def assert_same_events(actual, expected):
     """Also for lists of matches. Fields that the reference does not give, such as `seq`, are not compared."""
     assert [(e.get("type"), e["id"]) for e in actual] == [(e.get("type"), e["id"]) for e in expected]
     for ours, theirs in zip(actual, expected, strict=True):
+        assert ours.get("was_live", True) == theirs.get("was_live", True), theirs["id"]
         for name, value in theirs.items():
             where = f"{name} of {theirs['id']}"
             if name in ("matches", "related"):

@@ -12,11 +12,10 @@ from streamtfidf.cli.reading import Reading, counted
 from streamtfidf.cli.report import alert_lines
 from streamtfidf.cli.scanning import scanned
 from streamtfidf.cli.terminal import wants_json
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.events import Encoder, kept_json
+from streamtfidf.corpus.engine import Answers, Encoder, Engine
 from streamtfidf.library.results import Results
 from streamtfidf.records.document import Document
+from streamtfidf.records.feeds import preset
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED
 
@@ -25,7 +24,10 @@ log = logging.getLogger(__name__)
 
 
 def scan(settings: Settings, arguments: argparse.Namespace) -> int:
-    reading, engine = Reading(arguments.files, settings), Engine(settings)
+    reading = Reading(arguments.files, settings)
+    # Only the dashboard shows texts, and only a preset's update can ask for a text that came earlier.
+    needs_texts = arguments.serve or preset(settings.feed).unchanged
+    engine = Engine(settings, holds_texts=bool(needs_texts) and settings.store_text != "none")
     write = _write_events if wants_json(arguments) and not arguments.report else _write_report
 
     def written(batches: Batches) -> int:
@@ -41,11 +43,9 @@ def scan(settings: Settings, arguments: argparse.Namespace) -> int:
 
 def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
     encoder = Encoder(engine.settings)
-    for documents, answers in batches:
+    for _, answers in batches:
         reading.progress.hide()
-        sys.stdout.buffer.write(
-            encoder.encode(answers, [*map(kept_json, documents)] if engine.settings.keep else ()).data
-        )
+        sys.stdout.buffer.write(encoder.encode(answers).data)
         sys.stdout.buffer.flush()
     if reading.skipped:
         log.info("skipped %s that held no document", counted(reading.skipped, "record"))
@@ -61,7 +61,7 @@ def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
             added + int(np.count_nonzero(effects == ADDED)),
             deleted + int(np.count_nonzero(effects == DELETED)),
         )
-        for result in Results([answers]).duplicates:
+        for result in Results([answers], engine.settings).duplicates:
             reading.progress.hide()
             print(alert_lines(result.id, result.title, result.matches, result.match_count, result.truncated))
             duplicates += 1

@@ -8,8 +8,7 @@ from typing import cast
 import numpy as np
 
 from streamtfidf.cli.reading import Reading, counted
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.engine import Answers, Engine
 from streamtfidf.records.document import Document
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import refusal
@@ -24,7 +23,8 @@ def scanned(reading: Reading, engine: Engine) -> Iterator[tuple[list[Document], 
     for items in reading:
         documents = cast(list[Document], [item.document for item in items])
         lacks_times = lacks_times and all(document.timestamp is None for document in documents)
-        answers = engine.process(analyzer.analyze(documents), time.time_ns() // 1_000_000)
+        batch = analyzer.analyze(engine.with_stored_texts(documents, engine.texts))
+        answers = engine.process(batch, time.time_ns() // 1_000_000)
         faults = answers.batch.rows["fault"]
         for row in np.flatnonzero(faults):
             reading.refuse(f"{items[row].source}:{items[row].line}", refusal(faults[row]))

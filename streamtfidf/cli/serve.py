@@ -8,8 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.engine import Answers, Engine
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.web.access import listen, url_of

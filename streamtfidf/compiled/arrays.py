@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
-from numba.core.cgutils import get_or_insert_function
+from numba import config, from_dtype, types
+from numba.core.cgutils import do_boundscheck, get_or_insert_function
 from numba.extending import intrinsic, typeof_impl
 from numpy.typing import NDArray
 
@@ -49,8 +49,13 @@ def grown(array: Array, used: int, needed: int) -> Array:
     return larger
 
 
-def _word_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _word_pointer(context: Any, builder: Any, signature: Any, arguments: Any, checked: bool = True) -> Any:
+    """Under `NUMBA_BOUNDSCHECK`, a checked word that is not wholly inside its array raises IndexError."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if checked and config.BOUNDSCHECK:
+        first = arguments[1]
+        for item in (first, builder.add(first, first.type(64 // signature.args[0].dtype.bitwidth - 1))):
+            do_boundscheck(context, builder, item, array.nitems)
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), ir.IntType(64).as_pointer())
 
 
@@ -80,7 +85,7 @@ def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
     """`prefetch(array, at)`: starts loading an item into the cache. Any position is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, whole = _word_pointer(context, builder, signature, arguments), ir.IntType(32)
+        pointer, whole = _word_pointer(context, builder, signature, arguments, checked=False), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, whole, whole, whole])
         function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, whole(0), whole(3), whole(1)])  # to read, into every level, as data

@@ -39,7 +39,7 @@ def pack(items: Sequence[bytes]) -> Strings:
 
 
 def unpack(strings: Strings) -> list[bytes]:
-    data = strings.data[: strings.offsets[-1]].tobytes()
+    data = bytes_of(strings)
     return [data[start:end] for start, end in pairwise(strings.offsets.tolist())]
 
 
@@ -63,11 +63,43 @@ def string_at(strings: Strings | Table, number: int) -> bytes:
 
 
 def take(strings: Strings | Table, numbers: Array) -> Strings:
-    offsets = np.zeros(len(numbers) + 1, np.int64)
-    np.cumsum(strings.offsets[numbers + 1] - strings.offsets[numbers], out=offsets[1:])
+    """A copy of some strings. `ABSENT` gives an empty one."""
+    starts, offsets = strings.offsets[np.maximum(numbers, 0)], np.zeros(len(numbers) + 1, np.int64)
+    np.cumsum(strings.offsets[numbers + 1] - starts, out=offsets[1:])
     taken = Strings(np.empty(offsets[-1] + PADDING, np.uint8), offsets)
-    _gather(strings.data, strings.offsets[numbers], taken)
+    _gather(strings.data, starts, taken)
     return taken
+
+
+def from_sizes(data: bytes, sizes: Array) -> Strings:
+    """From strings end to end, and their sizes."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    if offsets[-1] != len(data) or not 0 <= sizes.min(initial=0) <= sizes.max(initial=0) <= len(data):
+        raise ValueError("the sizes are not those of the strings")
+    return Strings(np.frombuffer(bytearray().join([data, PAD]), np.uint8), offsets)
+
+
+def bytes_of(strings: Strings) -> bytes:
+    """All the strings, end to end."""
+    return strings.data[: strings.offsets[-1]].tobytes()
+
+
+def joined(parts: Sequence[Strings]) -> Strings:
+    return from_sizes(b"".join(map(bytes_of, parts)), np.concatenate([np.diff(part.offsets) for part in parts]))
+
+
+def with_more_strings(strings: Strings, held: int, count: int, size: int) -> Strings:
+    """The first `held` strings, in arrays with room for `count` more that take `size` bytes with their padding."""
+    used = int(strings.offsets[held])
+    return Strings(grown(strings.data, used, used + size), grown(strings.offsets, held + 1, held + count + 1))
+
+
+@step
+def append(out: Strings, place: int, source: Strings, number: int) -> None:
+    """Copies a string, or an empty one for `ABSENT`, to be string `place` of `out`."""
+    start, end = source.offsets[max(number, 0)], source.offsets[number + 1]
+    out.offsets[place + 1] = copy_bytes(out.data, out.offsets[place], source.data, start, end)
 
 
 @kernel

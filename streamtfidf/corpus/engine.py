@@ -1,65 +1,110 @@
-"""The corpus and its indexes behind one door. `scan`, the worker, the library and HTTP all go through here."""
+"""The only way into the engine. `scan`, the worker, the library and HTTP import nothing else from this folder."""
 
-import math
-from typing import NamedTuple
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import msgspec
 import numpy as np
 
-from streamtfidf.compiled.arrays import PADDING, Array, fields, grown
-from streamtfidf.compiled.strings import Strings, intern_each, take
+from streamtfidf.compiled.arrays import Array, fields, grown
+from streamtfidf.compiled.strings import ABSENT, intern_each, pack, string_at
+from streamtfidf.corpus import answers as answering
+from streamtfidf.corpus import queries
 from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.search import new_search
-from streamtfidf.corpus.answers import (
-    ANSWER,
-    INDEX_FULL,
-    PROGRESS,
-    TEXT_FULL,
-    TOP_TERMS,
-    Answers,
-    Workspace,
-    answer_rows,
-    relate_row,
-)
+from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_row
 from streamtfidf.corpus.arena import enlarged
-from streamtfidf.corpus.live.plan import Tally, plan_expiry, plan_rows, tally_rows
-from streamtfidf.corpus.live.reclaim import is_wasteful, reclaimed
-from streamtfidf.corpus.live.store import apply_rows, new_store, with_room_for
+from streamtfidf.corpus.events import TYPES, Encoder
+from streamtfidf.corpus.hits import NO_MATCHES, TOP_TERMS
+from streamtfidf.corpus.live import lookup, reclaim
+from streamtfidf.corpus.live.lookup import Text, datetime_of
+from streamtfidf.corpus.live.names import NONE, SEVERAL
+from streamtfidf.corpus.live.plan import POLICY, Counts, plan_expiry, plan_rows, tally
+from streamtfidf.corpus.live.store import COPIED, apply_rows, new_store, with_room_for
 from streamtfidf.corpus.nearest import search as ranking
-from streamtfidf.corpus.scoring import HIT, new_query
-from streamtfidf.records.document import MAX_DISTINCT_TERMS
+from streamtfidf.corpus.queries import Subject
+from streamtfidf.corpus.scoring import MAX_K
+from streamtfidf.corpus.vectors import hashed_index, hashed_vector, weigh
+from streamtfidf.errors import BadQuery, StreamTfidfError, UnknownDocument
+from streamtfidf.records.document import KEEP_TEXT, PUT, Document
+from streamtfidf.records.kept import conditions
+from streamtfidf.records.match import Match, StoredDocument
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, NO_TIME, Batch
+from streamtfidf.text.batch import DELETED, ID, NO_STRINGS, NO_TIME, SCOPE, Batch, relabelled
 from streamtfidf.text.weighting import WEIGHTINGS
 
-MAX_K = 1000
+__all__ = [
+    "COPIED",
+    "MAX_K",
+    "TOP_TERMS",
+    "TYPES",
+    "Answers",
+    "Counts",
+    "Encoder",
+    "Engine",
+    "ReadTexts",
+    "Subject",
+    "Text",
+    "checked_k",
+    "datetime_of",
+    "hashed_index",
+    "hashed_vector",
+    "weigh",
+]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ReadTexts = Callable[[Sequence[int]], Sequence[Text | None]]  # from seqs to texts; None where there is none
+Where = Mapping[str, Any] | None
 
 
-class Counts(NamedTuple):
-    """The counts that a plan leads to."""
+def guarded(method: Callable[Concatenate["Engine", P], T]) -> Callable[Concatenate["Engine", P], T]:
+    """Keeps the engine whole through any exception, such as Ctrl-C.
 
-    changed: Strings  # the terms whose df it changes
-    dfs: Array
-    documents: int
-    terms_before: int
-    terms: int
-    seq: int
+    The store changes only inside kernels, which cannot be interrupted, so it always holds some prefix of a batch.
+    Indexes and work space may be left half grown, so the next call builds them again.
+    """
+
+    @wraps(method)
+    def call(engine: "Engine", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        try:
+            if engine._interrupted:
+                engine._recover()
+            return method(engine, *arguments, **keywords)
+        except StreamTfidfError:  # a refusal, which is only ever raised with everything in order
+            raise
+        except BaseException:
+            engine._interrupted = True
+            raise
+
+    return call
+
+
+def checked_k(k: int) -> int:
+    """A plain int, whatever kind of whole number was given."""
+    if not isinstance(k, int | np.integer) or isinstance(k, bool) or not 1 <= k <= MAX_K:
+        raise BadQuery(f"k must be a whole number from 1 to {MAX_K}")
+    return int(k)
 
 
 class Engine:
-    """Serves one thread at a time. Times are milliseconds since 1970, and come from the caller."""
+    """A corpus and its indexes. It serves one thread at a time, and does no I/O.
 
-    def __init__(self, settings: Settings) -> None:
+    Times are milliseconds since 1970, and come from the caller. With `holds_texts`, the engine keeps documents' texts
+    in memory; a worker's are in Redis instead.
+    """
+
+    _index: index.Index
+    _ranking: ranking.Ranking | None
+
+    def __init__(self, settings: Settings, holds_texts: bool = False) -> None:
         self.settings = settings
-        self.store = new_store(WEIGHTINGS[settings.weighting])
-        within = math.ceil(settings.match_within * 1000)
-        progress = fields(PROGRESS, max_matches=settings.max_matches, within=within, relates=settings.related > 0)
-        scratch = np.zeros(MAX_K + 1, HIT), np.empty(MAX_DISTINCT_TERMS), np.empty(TOP_TERMS, int)
-        self.work = Workspace(progress, new_query(), *scratch)
-        self._index = index.new_index()
-        self._ranking: ranking.Ranking | None = None
-        self._search = new_search(settings.threshold)
-        self._deltas = np.zeros(0, np.int32)
-        self._text = np.zeros(1 << 16, np.uint8)
+        self.store = new_store(WEIGHTINGS[settings.weighting], holds_texts)
+        self._policy = fields(POLICY, window=settings.window, global_ids=settings.ids == "global")
+        self._packing: reclaim.Packing | None = None
+        self._recover()
 
     @property
     def seq(self) -> int:
@@ -73,6 +118,14 @@ class Engine:
     def terms(self) -> int:
         return int(self.store.state.terms)
 
+    @property
+    def ingested(self) -> int:
+        """The latest time at which a document was added."""
+        return int(self.store.state.ingested)
+
+    # Changes
+
+    @guarded
     def process(self, batch: Batch, now: int) -> Answers:
         """Expires, plans and answers at once, for a corpus that has no journal."""
         self.expire(now)
@@ -87,46 +140,196 @@ class Engine:
         cutoff = now - round(self.settings.max_age * 1000) if self.settings.max_age else NO_TIME
         return plan_expiry(self.store, self.settings.window, cutoff)
 
+    @guarded
     def plan(self, batch: Batch, now: int, budget: int) -> tuple[Batch, Counts]:
         """Plans the first rows of a batch, at least one, stopping once they change the df of `budget` terms."""
         return self._tally(batch, self._plan(batch, now), budget)
 
+    @guarded
     def tally(self, expiry: Batch, budget: int) -> tuple[Batch, Counts]:
         """Like `plan`, for what `plan_expiry` gave."""
         return self._tally(expiry, self._numbers(expiry), budget)
 
+    @guarded
     def apply(self, batch: Batch) -> None:
         """Makes planned changes without answering. Rows at or below the current `seq` are passed over."""
         numbers = self._numbers(batch)
         apply_rows(self.store, batch, numbers)
 
+    @guarded
     def answer(self, batch: Batch) -> Answers:
         """Makes planned changes one by one, weighing and searching after each."""
         return self._answer(batch, self._numbers(batch))
 
-    def advance(self, seq: int) -> None:
-        """Passes numbers that no change took."""
+    def advance(self, seq: int, ingested: int = 0) -> None:
+        """Passes numbers that no change took, and a time of ingest that no live document has."""
         self.store.state.seq = max(seq, self.seq)
+        self.store.state.ingested = max(ingested, self.ingested)
 
+    def with_stored_texts(self, documents: Sequence[Document], read_texts: ReadTexts) -> Sequence[Document]:
+        """Gives each document whose source left out an unchanged text that text, from an earlier one or the corpus."""
+        if all(document.action != KEEP_TEXT for document in documents):
+            return documents
+        filled, texts = [], dict[tuple[str, str | None], str]()
+        for document in documents:
+            name = document.id, None if self._policy.global_ids else document.scope
+            if document.action == KEEP_TEXT:
+                if name not in texts:
+                    stored = read_texts(self._seqs_of(*name))
+                    texts[name] = stored[0][1] if stored and stored[0] else ""
+                document = msgspec.structs.replace(document, text=texts[name])  # the plan checks its digest
+            elif document.action == PUT:
+                texts[name] = document.text
+            filled.append(document)
+        return filled
+
+    # Upkeep
+
+    @guarded
     def prepare(self) -> None:
         """Brings the indexes that `answer` uses up to date, so that the next call is quick."""
         self._index = index.caught_up(self._index, self.store)
         if self.settings.related:
             self.ranking()
 
+    @guarded
     def ranking(self) -> ranking.Ranking:
+        """The index that queries use, brought up to date."""
         self._ranking = ranking.caught_up(self._ranking or ranking.new_ranking(), self.store)
         return self._ranking
+
+    @guarded
+    def reclaim(self) -> None:
+        """Gives back the space of removed documents now. The engine also does so by itself."""
+        self._index, self._ranking = index.emptied(self._index), None
+        self._packing = reclaim.prepare(self.store)
+        self._finish_packing()
+
+    # Reading
 
     def live_seqs(self) -> Array:
         documents = self.store.documents[: self.store.state.slots]
         return np.asarray(documents["seq"][documents["live"]])
 
+    @guarded
+    def has(self, id: str, scope: str | None) -> bool:
+        return lookup.find_slot(self.store, id, scope) != NONE
+
+    @guarded
+    def document(self, id: str, scope: str | None) -> StoredDocument:
+        """A live document, without its text. Without a scope, only one live document may have the id."""
+        return lookup.described(self.store, np.array([self._slot(id, scope)]))[0]
+
+    @guarded
+    def documents_after(self, seq: int, k: int, scope: str | None, where: Where) -> list[StoredDocument]:
+        """The first k live documents whose latest change came after a seq, without their texts."""
+        narrowed = lookup.scope_number(self.store, scope), pack(conditions(where or {}))
+        return lookup.described(
+            self.store, lookup.slots_after(self.store, operator.index(seq), checked_k(k), *narrowed)
+        )
+
+    @guarded
+    def has_texts(self, seqs: Sequence[int]) -> list[bool]:
+        """Whether each seq is that of a live document whose text is stored, here or in Redis."""
+        return list((self._slots_with_texts(seqs) != NONE).tolist())
+
+    @guarded
+    def texts(self, seqs: Sequence[int]) -> list[Text | None]:
+        """The `ReadTexts` of an engine that holds texts."""
+        slots = self._slots_with_texts(seqs) if self.store.state.holds_texts else np.full(len(seqs), NONE)
+        texts = iter(lookup.held_texts(self.store, slots[slots != NONE]))
+        return [None if slot == NONE else next(texts) for slot in slots.tolist()]
+
+    @guarded
+    def scopes(self) -> dict[str, int]:
+        """The number of live documents in each scope. Those without one count under the empty string."""
+        return lookup.scope_sizes(self.store)
+
+    def batches(self, size: int = 4000) -> Iterator[Batch]:
+        """Planned rows that would build the live corpus again. The corpus must not change meanwhile."""
+        seq = 0
+        while (batch := self._batch_after(seq, size)) is not None:
+            seq = int(batch.rows["seq"][-1])
+            yield batch
+
+    # Queries
+
+    @guarded
+    def dfs(self, terms: Sequence[str]) -> list[int]:
+        numbers = lookup.numbers_of(self.store.vocabulary, terms).tolist()
+        return [0 if number == ABSENT else int(self.store.terms["df"][number]) for number in numbers]
+
+    @guarded
+    def text_subject(self, batch: Batch, scope: str) -> Subject:
+        """What a query about the one row of a batch is about."""
+        return queries.text_subject(self.store, batch, scope)
+
+    @guarded
+    def live_subject(self, id: str, scope: str | None) -> Subject:
+        """What a query about a live document is about. It finds the document as `document` does."""
+        return queries.live_subject(self.store, self._slot(id, scope))
+
+    @guarded
+    def weights(self, subject: Subject) -> Array:
+        """As they would be published, under the IDF of this moment. A term that no document has counts with df 0."""
+        weights = np.empty(len(subject.postings))
+        queries.weigh_subject(self.store, self.work.query, subject, weights)
+        return weights
+
+    @guarded
+    def similar(self, subject: Subject, k: int, where: Where = None) -> list[Match]:
+        """The k most similar other documents of its scope, among those whose kept fields equal `where`."""
+        k, weights = checked_k(k), np.empty(len(subject.postings))
+        query, ranking = self.work.query._replace(where=pack(conditions(where or {}))), self.ranking()
+        while not queries.find_similar(self.store, ranking, self.work._replace(query=query), subject, k, weights):
+            self._enlarge_matches()
+        matches = self.work.matches.emptied()
+        return matches.built(0, len(matches.records))
+
+    # The rest is private, and runs only under the guard.
+
+    def _recover(self) -> None:
+        """Finishes packing the store, if that was begun, and starts again with all that is derived from it."""
+        self._finish_packing()
+        terms = self.store.terms[: self.store.vocabulary.state.size]
+        terms["query"], terms["query_count"] = 0, 0
+        self.work = new_workspace(self.settings)
+        self._index, self._search = index.new_index(), new_search(self.settings.threshold)
+        self._ranking = None
+        self._deltas = np.zeros(0, np.int32)
+        self._interrupted = False
+
+    def _finish_packing(self) -> None:
+        if self._packing:
+            reclaim.finish(self._packing)
+            self.store = self._packing.store
+            self._packing = None
+
+    def _slot(self, id: str, scope: str | None) -> int:
+        slot = lookup.find_slot(self.store, id, scope)
+        if slot == NONE:
+            raise UnknownDocument(f"no live document has the id {id[:200]!r}")
+        if slot == SEVERAL:
+            raise BadQuery(f"documents of several scopes have the id {id[:200]!r}, so give the scope")
+        return slot
+
+    @guarded
+    def _seqs_of(self, id: str, scope: str | None) -> list[int]:
+        slot = lookup.find_slot(self.store, id, scope)
+        return [int(self.store.documents["seq"][slot])] if slot >= 0 else []
+
+    def _slots_with_texts(self, seqs: Sequence[int]) -> Array:
+        return lookup.slots_with_texts(self.store, np.array(seqs, np.int64))
+
+    @guarded
+    def _batch_after(self, seq: int, size: int) -> Batch | None:
+        slots = lookup.slots_after(self.store, seq, size)
+        return lookup.as_batch(self.store, lookup.fitting(self.store, slots))[0] if len(slots) else None
+
     def _numbers(self, batch: Batch) -> Array:
         """Makes room for a batch, and numbers its terms. The numbers hold until the next call."""
-        if is_wasteful(self.store):
-            self._index, self._ranking = index.emptied(self._index), None
-            self.store = reclaimed(self.store)
+        if reclaim.is_wasteful(self.store):
+            self.reclaim()
         self.store = with_room_for(self.store, batch)
         numbers = np.empty(len(batch.terms.offsets) - 1, np.int32)
         intern_each(self.store.vocabulary, batch.terms, numbers)
@@ -134,45 +337,40 @@ class Engine:
 
     def _plan(self, batch: Batch, now: int) -> Array:
         numbers = self._numbers(batch)
-        plan_rows(self.store, batch, self.settings.window, now)
+        plan_rows(self.store, batch, self._policy, operator.index(now))
         return numbers
 
     def _tally(self, batch: Batch, numbers: Array, budget: int) -> tuple[Batch, Counts]:
-        store = self.store
-        self._deltas = grown(self._deltas, 0, len(store.terms))
-        tally = Tally(self._deltas, np.empty(budget + 2 * MAX_DISTINCT_TERMS + 1, np.int64))
-        taken, count = tally_rows(store, batch, numbers, budget, tally)
-        touched, rows = tally.touched[:count], batch.rows[:taken]
-        deltas = tally.deltas[touched] >> 1
-        tally.deltas[touched] = 0
-        touched, deltas = touched[deltas != 0], deltas[deltas != 0]
-        before = store.terms["df"][touched]
-        after = before + deltas
-        return batch.with_rows(rows), Counts(
-            take(store.vocabulary, touched),
-            after,
-            self.documents + int(np.count_nonzero(rows["effect"] == ADDED) - np.count_nonzero(rows["removes"])),
-            self.terms,
-            self.terms + int(np.count_nonzero(after) - np.count_nonzero(before)),
-            int(rows["seq"].max(initial=self.seq + 1)),
-        )
+        self._deltas = grown(self._deltas, 0, len(self.store.terms))
+        return tally(self.store, batch, numbers, operator.index(budget), self._deltas)
 
     def _answer(self, batch: Batch, numbers: Array) -> Answers:
-        rows, weights = np.zeros(len(batch.rows), ANSWER), np.empty(len(batch.postings))
+        answers = Answers(batch, np.zeros(len(batch.rows), ANSWER), np.empty(len(batch.postings)), NO_MATCHES)
         self._index = index.fitted(self._index, self.store)
-        work, related = self.work, self.settings.related
-        work.progress.row = work.progress.text = 0
-        answers = Answers(batch, rows, weights, self._text)
-        while pause := answer_rows(self.store, self._index, self._search, work, numbers, answers):
-            if pause == INDEX_FULL:
+        progress = self.work.progress
+        progress.row = progress.deletes = 0
+        while pause := answer_rows(self.store, self._index, self._search, self.work, numbers, answers):
+            if pause == answering.INDEX_FULL:
                 self._index = self._index._replace(arena=enlarged(self._index.arena))
-            elif pause == TEXT_FULL:
-                answers = self._with_more_text(answers)
+            elif pause == answering.MATCHES_FULL:
+                self._enlarge_matches()
             else:  # ranking is a kernel of its own, so that only those who use it wait for it to compile
-                while relate_row(self.store, self.ranking(), work, numbers, answers, related):
-                    answers = self._with_more_text(answers)
-        return Answers(batch, rows, weights, self._text[: work.progress.text + PADDING].copy())
+                while relate_row(self.store, self.ranking(), self.work, numbers, answers, self.settings.related):
+                    self._enlarge_matches()
+        batch = Batch(batch.rows, batch.postings, batch.terms, batch.labels, NO_STRINGS, batch.sketch)
+        named = self._with_deleted_names(batch) if progress.deletes else batch
+        return Answers(named, answers.rows, answers.weights, self.work.matches.emptied())
 
-    def _with_more_text(self, answers: Answers) -> Answers:
-        self._text = grown(self._text, self.work.progress.text, len(self._text) + 1)
-        return answers._replace(text=self._text)
+    def _enlarge_matches(self) -> None:
+        self.work = self.work._replace(matches=self.work.matches.enlarged())
+
+    def _with_deleted_names(self, batch: Batch) -> Batch:
+        """A delete may give only a key, or no scope. Its event must name the document that it removed."""
+        rows = np.flatnonzero((batch.rows["effect"] == DELETED) & (batch.rows["removed_slot"] != NONE))
+        removed = self.store.documents[batch.rows["removed_slot"][rows]][["id", "scope"]].tolist()
+        names = self.store.names.table
+        changes = {
+            row: {ID: string_at(names, id), SCOPE: string_at(names, scope)}
+            for row, (id, scope) in zip(rows.tolist(), removed, strict=True)
+        }
+        return relabelled(batch, changes)

@@ -1,14 +1,13 @@
 """The one encoder of events."""
 
-import zlib
-from collections.abc import Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, copy_bytes, fields, layout
-from streamtfidf.compiled.jit import allocating_kernel, inlined, kernel, step
+from streamtfidf.compiled.arrays import Array, copy_bytes, layout
+from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.json_text import (
     ESCAPED_BYTES,
     WEIGHT_BYTES,
@@ -17,23 +16,26 @@ from streamtfidf.compiled.json_text import (
     put_integer,
     put_string,
     put_term,
+    put_time,
     put_weight,
 )
 from streamtfidf.compiled.strings import Strings, pack, unpack
-from streamtfidf.corpus.answers import TOP_TERMS, Answers, put_context
+from streamtfidf.corpus.answers import Answers
+from streamtfidf.corpus.hits import TOP_TERMS
+from streamtfidf.corpus.live.lookup import EPOCH
 from streamtfidf.corpus.scoring import heaviest
-from streamtfidf.records.document import Document
+from streamtfidf.corpus.vectors import Vectors, published
+from streamtfidf.records.document import kafka_key
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, DELETED, ID, LABELS, SCOPE, TITLE, Batch
+from streamtfidf.text.batch import ADDED, DELETED, ID, KEPT, LABELS, NO_TIME, SCOPE, TITLE, Batch
 
 TYPES = ("vector", "duplicate", "deleted")
 VECTOR, DUPLICATE, DELETION = range(3)
 FORMS = ("terms", "hashed", "none")
 TERMS, HASHED, NO_VECTOR = range(3)
-DIMENSIONS = 999_999_999  # hashed indices run from 1 to this
-FIXED_BYTES = 300  # more than an event's keys and numbers take
+# The parts of a row's events that are written before the kernel runs, and how many there are.
+DUPLICATE_OF, MATCHES, RELATED, PIECES = range(4)
 EVENT = layout(type="u1", row="i8", start="i8", end="i8")
-STYLE = layout(form="i8", max_terms="i8")
 
 
 class Events(NamedTuple):
@@ -43,82 +45,84 @@ class Events(NamedTuple):
     places: Array
 
 
-class Vectors(NamedTuple):
-    """What is published of each row: for its postings' places, a term or hashed index and a weight, 0 if left out."""
-
-    style: Fields
-    keys: Array
-    weights: Array
-    top: Array
-
-
-def kept_json(document: Document) -> bytes:
-    """The fields that a document's events copy, ready to go inside an object."""
-    return b"," + msgspec.json.encode(document.kept)[1:-1] if document.kept else b""
-
-
-def hashed_index(term: bytes) -> int:
-    return zlib.crc32(term) % DIMENSIONS + 1
-
-
 class Encoder:
     def __init__(self, settings: Settings) -> None:
-        self._style = fields(STYLE, form=FORMS.index(settings.vectors), max_terms=settings.max_terms)
+        self._settings = settings
+        self._form = FORMS.index(settings.vectors)
 
-    def encode(self, answers: Answers, kept: Sequence[bytes] = ()) -> Events:
-        """A vector and perhaps an alert for each added row, and a `deleted` for each delete. `kept` is by row."""
-        batch = answers.batch
-        vectors = Vectors(
-            self._style, batch.postings["term"].astype(np.int64), answers.weights, np.empty(TOP_TERMS, int)
-        )
-        if self._style.max_terms or self._style.form == HASHED:
-            vectors = vectors._replace(weights=answers.weights.copy())
-            hashed = unpack(batch.terms) if self._style.form == HASHED else []
-            _select(batch, np.fromiter(map(hashed_index, hashed), np.int32), vectors)
-        copied = pack(kept or [b""] * len(batch.rows))
-        labels = batch.labels.offsets[-1]
-        room = 2 * (batch.rows["term_bytes"].sum() + ESCAPED_BYTES * labels + len(copied.data) + len(answers.text))
-        room += (WEIGHT_BYTES + 11) * len(batch.postings) + 2 * FIXED_BYTES * len(batch.rows)
+    def encode(self, answers: Answers) -> Events:
+        """A vector and perhaps an alert for each added row, and a `deleted` for each delete."""
+        batch, pieces = answers.batch, self._pieces(answers)
+        vectors = published(batch, answers.weights, self._form == HASHED, self._settings.max_terms)
+        room = _most_bytes(batch).sum() + 2 * len(pieces.data)
         out, index = np.empty(room, np.uint8), np.empty(2 * len(batch.rows), EVENT)
-        index = index[: _encode(answers, vectors, copied, out, index)]
+        index = index[: _encode(answers, self._form, vectors, pieces, np.empty(TOP_TERMS, np.int64), out, index)]
         return Events(out[: index["end"][-1] + 1].tobytes() if len(index) else b"", index)
 
-    def too_large(self, batch: Batch, kept: Sequence[bytes], limit: int) -> Array:
+    def keys(self, batch: Batch) -> list[bytes]:
+        """The Kafka key of each row's events."""
+        ids, scopes = unpack(batch.labels_of(ID)), batch.labels_of(SCOPE)
+        if self._settings.ids == "global" or not scopes.offsets[-1]:
+            return ids
+        return [kafka_key(id.decode(), scope.decode()) for id, scope in zip(ids, unpack(scopes), strict=True)]
+
+    def too_large(self, batch: Batch, limit: int) -> Array:
         """The rows whose vector event might take more than `limit` bytes with its key, before matches are added."""
-        rows, most_terms = batch.rows, int(self._style.max_terms) or None
-        labels = np.diff(batch.labels.offsets[::LABELS]) + np.fromiter(map(len, kept), int, len(kept))
-        rough = 2 * rows["term_bytes"] + (WEIGHT_BYTES + 11) * (rows["end"] - rows["start"]) + 8 * labels + FIXED_BYTES
         found = []
-        for i in np.flatnonzero(rough > limit).tolist():
+        for i in np.flatnonzero(_most_bytes(batch) > limit).tolist():
             lengths = sorted(map(len, map(str.encode, batch.counts(i))), reverse=True)
-            listed = lengths[:most_terms]
-            vector = (sum(listed) + (WEIGHT_BYTES + 4) * len(listed), (WEIGHT_BYTES + 11) * len(listed), 0)
-            named = len(msgspec.json.encode([batch.label(i, which).decode() for which in (ID, ID, SCOPE)]))
-            if vector[self._style.form] + sum(lengths[:TOP_TERMS]) + named + len(kept[i]) + FIXED_BYTES > limit:
+            listed = lengths[: self._settings.max_terms or None]
+            vector = (sum(listed) + (WEIGHT_BYTES + 4) * len(listed), POSTING_BYTES * len(listed), 0)[self._form]
+            named = 2 * len(_json([batch.label(i, which).decode() for which in (ID, SCOPE)]))
+            if vector + sum(lengths[:TOP_TERMS]) + named + len(batch.label(i, KEPT)) + FIXED_BYTES > limit:
                 found.append(i)
         return np.array(found, int)
 
+    def _pieces(self, answers: Answers) -> Strings:
+        matches = answers.matches.built(0, len(answers.matches.records), _time_text)
+        pieces = [b"null", b"", b"[]" if self._settings.related else b""] * len(answers.rows)
+        rows = np.flatnonzero(answers.rows["end"] > answers.rows["matches"])
+        places = answers.rows[["matches", "related", "end", "original"]][rows].tolist()
+        for first, (start, related, end, original) in zip((PIECES * rows).tolist(), places, strict=True):
+            if related > start:
+                pieces[first + DUPLICATE_OF] = _json(matches[original].id)
+                pieces[first + MATCHES] = _json(matches[start:related])
+            if end > related:
+                pieces[first + RELATED] = _json(matches[related:end])
+        return pack(pieces)
 
-@allocating_kernel
-def _select(batch: Batch, hashes: Array, vectors: Vectors) -> None:
-    """Keeps the heaviest terms. Hashed indices are sorted, and the weights of terms that collide are added."""
-    for row in batch.rows:
-        if row.effect != ADDED:
-            continue
-        keys, weights = vectors.keys[row.start : row.end], vectors.weights[row.start : row.end]
-        if 0 < vectors.style.max_terms < len(weights):
-            for place in np.argsort(-weights, kind="mergesort")[vectors.style.max_terms :]:
-                weights[place] = 0
-        if vectors.style.form == HASHED:
-            indices, unsorted = hashes[keys], weights.copy()
-            for i, place in enumerate(np.argsort(indices.astype(np.float64), kind="mergesort")):
-                keys[i], weights[i] = indices[place], unsorted[place]
-                if i and keys[i] == keys[i - 1]:
-                    weights[i], weights[i - 1] = weights[i] + weights[i - 1], 0
+
+def _json(value: object) -> bytes:
+    return msgspec.json.encode(value).replace(b"\x7f", b"\\u007f")  # the one control character that it leaves bare
+
+
+def _time_text(time: int) -> str | None:
+    """A match's time, spelled as `put_time` spells an event's."""
+    if time == NO_TIME:
+        return None
+    return (EPOCH + timedelta(milliseconds=time)).isoformat("T", "milliseconds" if time % 1000 else "seconds")[
+        :-6
+    ] + "Z"
+
+
+FIXED_BYTES = 300  # more than the keys and numbers of one event take
+POSTING_BYTES = WEIGHT_BYTES + 11  # a weight, a hashed index of nine digits, and two commas
+
+
+def _most_bytes(batch: Batch) -> Array:
+    """For each row, more than `_encode` writes for it apart from the pieces.
+
+    A row has two events at most, each with the labels. Its terms stand in the vector, and again as keywords.
+    """
+    rows, offsets = batch.rows, batch.labels.offsets
+    labels = ESCAPED_BYTES * (offsets[rows["label"] + LABELS] - offsets[rows["label"]])
+    return np.asarray(2 * (FIXED_BYTES + labels + rows["term_bytes"]) + POSTING_BYTES * (rows["end"] - rows["start"]))
 
 
 @kernel
-def _encode(answers: Answers, vectors: Vectors, kept: Strings, out: Array, index: Array) -> int:
+def _encode(
+    answers: Answers, form: int, vectors: Vectors, pieces: Strings, top: Array, out: Array, index: Array
+) -> int:
     """Returns the number of events."""
     labels, at, count = answers.batch.labels, 0, 0
     for i, row in enumerate(answers.batch.rows):
@@ -133,39 +137,48 @@ def _encode(answers: Answers, vectors: Vectors, kept: Strings, out: Array, index
             at = put_string(out, at, labels.data, labels.offsets, row.label + ID)
             at = put_integer(out, put(out, at, b',"seq":'), row.seq, 1)
             if event.type == VECTOR:
-                at = _put_vector(answers, vectors, i, out, at)
+                at = put_integer(out, put(out, at, b',"documents":'), answer.documents, 1)
+                at = _put_vector(answers.batch, form, vectors, i, out, at)
+                at = _put_keywords(answers, top, i, out, at)
+                at = _put_piece(out, at, b',"duplicate_of":', pieces, PIECES * i + DUPLICATE_OF)
+                at = _put_piece(out, at, b',"related":', pieces, PIECES * i + RELATED)
             elif event.type == DUPLICATE:
                 at = put_string(out, put(out, at, b',"title":'), labels.data, labels.offsets, row.label + TITLE)
-                at = _put_piece(out, at, b',"duplicate_of":', answers.text, answer.duplicate_of, answer.matches)
+                at = _put_piece(out, at, b',"duplicate_of":', pieces, PIECES * i + DUPLICATE_OF)
                 at = put_integer(out, put(out, at, b',"match_count":'), answer.match_count, 1)
                 at = put(out, at, b',"truncated":true' if answer.truncated else b',"truncated":false')
-                at = _put_piece(out, at, b',"matches":', answers.text, answer.matches, answer.related)
-            at = put_context(out, at, row.time, labels.data, labels.offsets, row.label + SCOPE)
-            at = put(out, copy_bytes(out, at, kept.data, kept.offsets[i], kept.offsets[i + 1]), b"}\n")
+                at = _put_piece(out, at, b',"matches":', pieces, PIECES * i + MATCHES)
+            elif not row.removes:
+                at = put(out, at, b',"was_live":false')
+            if row.time != NO_TIME:
+                at = put_time(out, put(out, at, b',"timestamp":'), row.time)
+            if labels.offsets[row.label + SCOPE + 1] > labels.offsets[row.label + SCOPE]:
+                at = put_string(out, put(out, at, b',"scope":'), labels.data, labels.offsets, row.label + SCOPE)
+            at = put(out, _put_piece(out, at, b"", labels, row.label + KEPT), b"}\n")
             event.end = at - 1
             count += 1
     return count
 
 
 @inlined
-def _put_piece(out: Array, at: int, key: bytes, text: Array, start: int, end: int) -> int:
-    at = put(out, at, key)
-    return copy_bytes(out, at, text, start, end) if end > start else put(out, at, b"null")
+def _put_piece(out: Array, at: int, key: bytes, pieces: Strings, number: int) -> int:
+    """Writes JSON that is ready, after its key. An empty piece is left out."""
+    start, end = pieces.offsets[number], pieces.offsets[number + 1]
+    return copy_bytes(out, put(out, at, key), pieces.data, start, end) if end > start else at
 
 
 @step
-def _put_vector(answers: Answers, vectors: Vectors, i: int, out: Array, at: int) -> int:
-    batch, answer, row = answers.batch, answers.rows[i], answers.batch.rows[i]
+def _put_vector(batch: Batch, form: int, vectors: Vectors, i: int, out: Array, at: int) -> int:
+    row = batch.rows[i]
     keys, weights = vectors.keys[row.start : row.end], vectors.weights[row.start : row.end]
-    at = put_integer(out, put(out, at, b',"documents":'), answer.documents, 1)
-    if vectors.style.form == TERMS:
+    if form == TERMS:
         at = put(out, at, b',"vector":{')
         for place in range(len(weights)):
             if weights[place]:
                 at = put(out, put_term(out, at, batch.terms, keys[place]), b":")
                 at = put(out, put_weight(out, at, weights[place]), b",")
         at = close(out, at, b"}")
-    elif vectors.style.form == HASHED:
+    elif form == HASHED:
         at = put(out, at, b',"vector":{"indices":[')
         for place in range(len(weights)):
             if weights[place]:
@@ -175,10 +188,13 @@ def _put_vector(answers: Answers, vectors: Vectors, i: int, out: Array, at: int)
             if weight:
                 at = put(out, put_weight(out, at, weight), b",")
         at = close(out, at, b"]}")
-    at = put(out, at, b',"keywords":[')
-    for place in vectors.top[: heaviest(answers.weights[row.start : row.end], vectors.top)]:
-        at = put(out, put_term(out, at, batch.terms, batch.postings[row.start + place].term), b",")
-    at = _put_piece(out, close(out, at, b"]"), b',"duplicate_of":', answers.text, answer.duplicate_of, answer.matches)
-    if answer.end > answer.related:
-        at = _put_piece(out, at, b',"related":', answers.text, answer.related, answer.end)
     return at
+
+
+@inlined
+def _put_keywords(answers: Answers, top: Array, i: int, out: Array, at: int) -> int:
+    batch, row = answers.batch, answers.batch.rows[i]
+    at = put(out, at, b',"keywords":[')
+    for place in top[: heaviest(answers.weights[row.start : row.end], top)]:
+        at = put(out, put_term(out, at, batch.terms, batch.postings[row.start + place].term), b",")
+    return close(out, at, b"]")

@@ -7,13 +7,15 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout, load_word
 from streamtfidf.compiled.jit import inlined, step
+from streamtfidf.compiled.strings import Strings
 from streamtfidf.corpus.live.store import LARGE, Store, count_of, entries_of, entry_of, idf, log_documents, term_of, tf
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
-from streamtfidf.text.batch import NO_TIME
+from streamtfidf.text.batch import NO_STRINGS, NO_TIME
 
 SLACK = 1e-8  # more than rounding can move a cosine; every bound allows for it
+MAX_K = 1000
 STRETCH = 16
-FACTS = layout(
+STATE = layout(
     size="i8",  # its terms that the vocabulary has
     unknown="i8",  # and those that it has not
     norm="f8",
@@ -32,10 +34,12 @@ class Query(NamedTuple):
     facts: Fields
     entries: Array  # as a document's are stored
     masses: Array  # the squared weights of each stretch of them; negative if it has a large count
+    where: Strings  # conditions on kept fields, for `lookup.meets`
 
 
 def new_query() -> Query:
-    return Query(fields(FACTS), np.empty(MAX_DISTINCT_TERMS, np.uint32), np.empty(MAX_DISTINCT_TERMS // STRETCH + 1))
+    arrays = np.empty(MAX_DISTINCT_TERMS, np.uint32), np.empty(MAX_DISTINCT_TERMS // STRETCH + 1)
+    return Query(fields(STATE), *arrays, NO_STRINGS)
 
 
 @inlined
@@ -58,9 +62,15 @@ def open_query(store: Store, query: Query, postings: Array, numbers: Array, weig
         weights[np.uint64(i)] = weight
         mass, words = mass + weight * weight, words + posting.count
     query.facts.size, query.facts.unknown, query.facts.norm = size, len(postings) - size, math.sqrt(mass)
-    if mass and (state.unit_length or state.per_word):
-        scale = 1 / (query.facts.norm if state.unit_length else words)
-        for i in range(len(postings)):
+    scale_for_publishing(store, weights[: len(postings)], mass, words)
+
+
+@inlined
+def scale_for_publishing(store: Store, weights: Array, mass: float, words: int) -> None:
+    """`mass` is the sum of the squared weights, and `words` that of the counts."""
+    if mass and (store.state.unit_length or store.state.per_word):
+        scale = 1 / (math.sqrt(mass) if store.state.unit_length else words)
+        for i in range(len(weights)):
             weights[i] *= scale
 
 
@@ -72,20 +82,21 @@ def close_query(store: Store, query: Query) -> None:
 
 
 @inlined
-def limit_time(facts: Fields, time: int, within: int) -> None:
+def limit_time(state: Fields, time: int, within: int) -> None:
     limited = within > 0 and time != NO_TIME
-    facts.earliest, facts.latest = (time - within, time + within) if limited else (NO_TIME, -(NO_TIME + 1))
+    state.earliest, state.latest = (time - within, time + within) if limited else (NO_TIME, -(NO_TIME + 1))
 
 
 @inlined
-def may_match(store: Store, facts: Fields, slot: int) -> bool:
+def may_match(store: Store, state: Fields, slot: int) -> bool:
+    """Whether a query may be compared with this document at all, apart from its conditions on kept fields."""
     document = store.documents[slot]
     return bool(
         document.live
-        and document.born < facts.born
-        and slot != facts.slot
-        and document.scope == facts.scope
-        and (document.time == NO_TIME or facts.earliest <= document.time <= facts.latest)
+        and document.born < state.born
+        and slot != state.slot
+        and document.scope == state.scope
+        and (document.time == NO_TIME or state.earliest <= document.time <= state.latest)
     )
 
 
@@ -93,16 +104,16 @@ def may_match(store: Store, facts: Fields, slot: int) -> bool:
 def cosine(store: Store, query: Query, slot: int) -> float:
     """Rounded to nine decimals. Equal term counts give 1, also where every weight is zero."""
     entries, spill = entries_of(store, slot)
-    state, facts, log_n = store.state, query.facts, log_documents(store)
-    if not facts.norm:
-        equal = len(entries) == facts.size and not facts.unknown
+    state, log_n = store.state, log_documents(store)
+    if not query.facts.norm:
+        equal = len(entries) == query.facts.size and not query.facts.unknown
         for entry in entries[: len(entries) * equal]:
             count, spill = count_of(store.entries, entry, spill)
             equal &= store.terms[term_of(entry)].query_count == count
         return 1.0 if equal else 0.0
     # Copies of a long form have most of their terms in the same places, and those stretches are weighed already.
-    dot, mass, common = 0.0, 0.0, min(len(entries), facts.size)
-    stride = STRETCH if abs(len(entries) - facts.size) < STRETCH // 2 else len(entries) + 1
+    dot, mass, common = 0.0, 0.0, min(len(entries), query.facts.size)
+    stride = STRETCH if abs(len(entries) - query.facts.size) < STRETCH // 2 else len(entries) + 1
     for start in range(0, len(entries), stride):
         if stride == STRETCH and start + STRETCH <= common and _is_weighed(query, entries, start):
             dot, mass = dot + query.masses[start // STRETCH], mass + query.masses[start // STRETCH]
@@ -113,7 +124,7 @@ def cosine(store: Store, query: Query, slot: int) -> float:
             weight = tf(store, count) * idf(state, log_n, term.log_df)
             dot += weight * term.query
             mass += weight * weight
-    return float(np.rint(dot / (facts.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
+    return float(np.rint(dot / (query.facts.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
 
 
 @inlined

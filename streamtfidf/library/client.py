@@ -1,11 +1,11 @@
 """Asks a corpus in Redis."""
 
-from functools import cached_property
+import threading
 from typing import TYPE_CHECKING, Any, Self
 
 from streamtfidf.settings import Settings
 from streamtfidf.state.reader import Reader, Stats
-from streamtfidf.text.spelling import best_weights
+from streamtfidf.text.spelling import weights_of_words
 from streamtfidf.text.weighting import WEIGHTINGS, Weight
 
 if TYPE_CHECKING:
@@ -20,44 +20,55 @@ class Client:
 
     def __init__(self, redis_url: str = Settings.redis_url, corpus: str = Settings.corpus, **settings: Any) -> None:
         self._reader = Reader(Settings.of({**settings, "redis_url": redis_url, "corpus": corpus}))
+        self._live: LiveCorpus | None = None
+        self._lock = threading.Lock()
 
     def stats(self) -> Stats:
         return self._reader.snapshot().stats
 
     def weights(self, *terms: str) -> dict[str, Weight]:
-        """Each term's df and IDF. One that no document has is looked up folded and stemmed."""
-        return best_weights(terms, self._reader.stored_settings(), lambda found: self._reader.snapshot(found).weights)
+        """Each term's df and IDF. Words that no document has as typed give the terms that they are tokenised to."""
+        settings = self._reader.stored_settings()
+        return weights_of_words(terms, settings, lambda stored: self._reader.snapshot(stored).weights)
 
-    def vector(self, text: str, *, title: str = "") -> dict[str, float]:
-        """Term to weight, heaviest first. A term that no document has is weighted with df 0, where that is defined."""
+    def vector(self, text: str, *, title: str = "", hashed: bool = False) -> dict[str, Any]:
+        """A text's vector under the IDF of this moment, as `Corpus.vector` gives it."""
         # Imported here because they load the compiler, which `stats` and `weights` should not wait for.
         import numpy as np
 
-        from streamtfidf.library.questions import analyzed
+        from streamtfidf.corpus.engine import hashed_vector, weigh
+        from streamtfidf.library.queries import analyzed
         from streamtfidf.library.results import heaviest_first
-        from streamtfidf.library.vectors import weigh
         from streamtfidf.text.analyzer import Analyzer
 
         settings = self._reader.stored_settings()
         counts = analyzed(Analyzer(settings), text, title).counts(0)
         idfs = np.array([weight.idf or 0.0 for weight in self._reader.snapshot(list(counts)).weights])
         weights = weigh(WEIGHTINGS[settings.weighting], np.array([*counts.values()]), idfs, np.array([0, len(counts)]))
-        return heaviest_first(np.array(list(counts), object), weights)
+        vector = heaviest_first(np.array(list(counts), object), weights)
+        return hashed_vector(vector) if hashed else vector
 
     def keywords(self, text: str, k: int = 5, *, title: str = "") -> dict[str, float]:
-        from streamtfidf.library.questions import checked_k
+        """The k heaviest terms of a text, with their weights."""
+        from streamtfidf.corpus.engine import checked_k
 
         return dict(list(self.vector(text, title=title).items())[: checked_k(k)])
 
     def live(self) -> "LiveCorpus":
         """The whole corpus in memory, for `similar`, `search` and `explain`. Each call brings it up to date."""
-        self._live.refresh()
-        return self._live
+        from streamtfidf.library.live import LiveCorpus
+
+        with self._lock:
+            settings = self._reader.stored_settings()
+            if self._live is None or self._live.settings != settings:  # as after a reset or a reindex
+                self._close_live()
+                self._live = LiveCorpus(settings)
+            self._live.refresh()
+            return self._live
 
     def close(self) -> None:
         self._reader.connection.close()
-        if "_live" in vars(self):
-            self._live.replica.journal.connection.close()
+        self._close_live()
 
     def __enter__(self) -> Self:
         return self
@@ -65,8 +76,6 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @cached_property
-    def _live(self) -> "LiveCorpus":
-        from streamtfidf.library.live import LiveCorpus
-
-        return LiveCorpus(self._reader.stored_settings())
+    def _close_live(self) -> None:
+        if self._live is not None:
+            self._live.replica.journal.connection.close()

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.engine import Answers, Engine
 from streamtfidf.library.results import Answered, Result
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED
@@ -47,7 +46,7 @@ class Evaluation:
 
     def score(self, answers: Answers, groups: Sequence[str]) -> None:
         """`groups` has a label for each row, which is empty where there is none."""
-        rows, answered = answers.batch.rows, Answered(answers)
+        rows, answered = answers.batch.rows, Answered(answers, self.engine.settings)
         if self.engine.settings.max_age:  # what aged out before this batch has no row in it
             kept = np.concatenate([self.engine.live_seqs(), rows["removes"]])
             for seq in np.setdiff1d(list(self._live), kept).tolist():

@@ -5,16 +5,8 @@ from typing import Any
 
 import msgspec
 
+from streamtfidf.records.match import Match as Match
 from streamtfidf.settings.values import EVENT_FIELDS
-
-
-class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
-    id: str
-    title: str
-    similarity: float
-    shared_terms: list[str]  # the five that add most to the similarity
-    timestamp: datetime | None = None
-    scope: str | None = None
 
 
 class _Event(msgspec.Struct, kw_only=True, tag_field="type", repr_omit_defaults=True):
@@ -43,7 +35,9 @@ class DuplicateEvent(_Event, tag="duplicate"):
 
 
 class DeletedEvent(_Event, tag="deleted"):
-    """The id has left the corpus."""
+    """The document has been deleted."""
+
+    was_live: bool = True  # False if it had expired or never arrived, so that no count moved
 
 
 class StubEvent(_Event, tag="stub"):
@@ -54,7 +48,6 @@ class StubEvent(_Event, tag="stub"):
 
 
 Event = VectorEvent | DuplicateEvent | DeletedEvent | StubEvent
-parse_matches = msgspec.json.Decoder(list[Match]).decode
 _parse_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 

@@ -1,14 +1,13 @@
 """A read-only replica of a corpus in Redis."""
 
 from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.queries import Subject
-from streamtfidf.library.questions import Id, Questions, check_scope
+from streamtfidf.library.queries import Id, Queries, check_scope
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.replica import Replica
 
 
-class LiveCorpus(Questions):
+class LiveCorpus(Queries):
     """Needs the corpus's stored settings. It holds the whole corpus in memory, and moves only when told to."""
 
     def __init__(self, settings: Settings) -> None:
@@ -24,6 +23,6 @@ class LiveCorpus(Questions):
     def current(self) -> Engine:
         return self.replica.engine
 
-    def _subject(self, engine: Engine, text: str | None, id: Id | None, title: str, scope: Id | None) -> Subject:
+    def _scope(self, scope: Id | None) -> str | None:
         check_scope(self.settings, scope)
-        return super()._subject(engine, text, id, title, scope)
+        return super()._scope(scope)

@@ -1,26 +1,26 @@
 """What adding documents gives. All is worked out on arrival; Python objects are made only for what is looked at."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
-from typing import overload
+from typing import Any, overload
 
-import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.strings import decoded_terms
-from streamtfidf.corpus.answers import TOP_TERMS, Answers
-from streamtfidf.library.events import Match, parse_matches
-from streamtfidf.text.batch import ADDED, ID, TITLE
-
-_parse_id = msgspec.json.Decoder(str).decode
+from streamtfidf.corpus.engine import TOP_TERMS, Answers, datetime_of, hashed_vector
+from streamtfidf.records.kept import kept_fields
+from streamtfidf.records.match import Match
+from streamtfidf.settings import Settings
+from streamtfidf.text.batch import ADDED, ID, KEPT, SCOPE, TITLE
 
 
 class Answered:
     """A batch's answers, with its terms decoded once for all its results."""
 
-    def __init__(self, answers: Answers) -> None:
-        self.answers = answers
+    def __init__(self, answers: Answers, settings: Settings) -> None:
+        self.answers, self.settings = answers, settings
 
     @cached_property
     def terms(self) -> Array:
@@ -53,24 +53,40 @@ class Result:
         return int(self._answers.rows["documents"][self._row])
 
     @property
-    def vector(self) -> dict[str, float]:
-        """Term to weight, heaviest first."""
-        batch = self._answers.batch
-        start, end = batch.rows["start"][self._row], batch.rows["end"][self._row]
-        return heaviest_first(self._answered.terms[batch.postings["term"][start:end]], self._answers.weights[start:end])
+    def timestamp(self) -> datetime | None:
+        return datetime_of(int(self._answers.batch.rows["time"][self._row]))
+
+    @property
+    def scope(self) -> str | None:
+        return self._answers.batch.label(self._row, SCOPE).decode() or None
+
+    @property
+    def kept(self) -> dict[str, Any]:
+        """The fields that the `keep` setting names."""
+        return kept_fields(self._answers.batch.label(self._row, KEPT))
+
+    @property
+    def vector(self) -> dict[str, Any] | None:
+        """Term to weight, heaviest first, unless the `vectors` setting asks for hashed indices or for none."""
+        settings = self._answered.settings
+        if settings.vectors == "none":
+            return None
+        vector = self._heaviest(settings.max_terms or None)
+        return hashed_vector(vector) if settings.vectors == "hashed" else vector
 
     @property
     def keywords(self) -> list[str]:
-        return list(self.vector)[:TOP_TERMS]
+        return list(self._heaviest(TOP_TERMS))
 
     @property
     def duplicate_of(self) -> str | None:
         """The match that arrived first."""
-        return _parse_id(self._piece("duplicate_of", "matches")) if self.match_count else None
+        original = self._answers.rows["original"][self._row]
+        return self._answers.matches.built(original, original + 1)[0].id if self.match_count else None
 
     @property
     def matches(self) -> list[Match]:
-        return parse_matches(self._piece("matches", "related") or b"[]")
+        return self._matches("matches", "related")
 
     @property
     def match_count(self) -> int:
@@ -83,21 +99,27 @@ class Result:
     @property
     def related(self) -> list[Match]:
         """Empty unless the corpus was made with `related=K`."""
-        return parse_matches(self._piece("related", "end") or b"[]")
+        return self._matches("related", "end")
 
     def __repr__(self) -> str:
         return f"Result(id={self.id!r}, keywords={self.keywords}, duplicate_of={self.duplicate_of!r})"
 
-    def _piece(self, start: str, end: str) -> bytes:
+    def _heaviest(self, most: int | None) -> dict[str, float]:
+        batch = self._answers.batch
+        start, end = batch.rows["start"][self._row], batch.rows["end"][self._row]
+        terms = self._answered.terms[batch.postings["term"][start:end]]
+        return heaviest_first(terms, self._answers.weights[start:end], most)
+
+    def _matches(self, start: str, end: str) -> list[Match]:
         answer = self._answers.rows[self._row]
-        return self._answers.text[answer[start] : answer[end]].tobytes()
+        return self._answers.matches.built(answer[start], answer[end])
 
 
 class Results(Sequence[Result]):
     """One for each document that was added or replaced, in order. Deletes and unchanged documents have none."""
 
-    def __init__(self, batches: Sequence[Answers]) -> None:
-        self._batches = list(map(Answered, batches))
+    def __init__(self, batches: Sequence[Answers], settings: Settings) -> None:
+        self._batches = [Answered(answers, settings) for answers in batches]
 
     @cached_property
     def duplicates(self) -> list[Result]:
@@ -126,7 +148,7 @@ class Results(Sequence[Result]):
         return f"<{len(self)} results, {len(self.duplicates)} duplicates>"
 
 
-def heaviest_first(terms: Array, weights: Array) -> dict[str, float]:
-    """Without zero weights. `terms` is an array of objects."""
-    order = (-weights).argsort(kind="stable")[: np.count_nonzero(weights)]
+def heaviest_first(terms: Array, weights: Array, most: int | None = None) -> dict[str, float]:
+    """Without zero weights, and no more than `most`. `terms` is an array of objects."""
+    order = (-weights).argsort(kind="stable")[: np.count_nonzero(weights)][:most]
     return dict(zip(terms[order].tolist(), weights[order].tolist(), strict=True))

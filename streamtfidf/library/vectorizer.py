@@ -9,9 +9,8 @@ from scipy import sparse
 
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.strings import unpack
-from streamtfidf.corpus.events import hashed_index
+from streamtfidf.corpus.engine import hashed_index, weigh
 from streamtfidf.errors import SettingError
-from streamtfidf.library.vectors import weigh
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer

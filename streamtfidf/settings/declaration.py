@@ -30,7 +30,9 @@ class Settings:
     timestamp_field: Names = option((), "input", v.names, "PATHS",
         "dotted path of the creation time; the first present is used")
     scope: str = option("", "input", v.text, "PATH", "a field, such as a tenant, that must be equal for a match")
-    keep: Names = option((), "input", v.kept_fields, "PATHS", "input fields to copy onto a document's own events")
+    keep: Names = option((), "input", v.kept_fields, "PATHS", "input fields to store and show on events and matches")
+    ids: str = option("scoped", "input", v.one_of("scoped", "global"), "KIND",
+        "scoped, or global if an id means one document in every scope")
     schema_registry_url: str = option("", "input", v.text, "URL", "where Avro schemas are looked up", secret=True)
 
     tokenizer: str = option("unicode", "text", v.one_of("unicode", "sklearn"), "NAME", "unicode or sklearn")
@@ -47,6 +49,8 @@ class Settings:
         "sublinear, sklearn, classic or log2")
     window: int = option(1_000_000, "corpus", v.whole(0, 50_000_000), "N", "the most live documents; 0 is no limit")
     max_age: float = option(0.0, "corpus", v.duration, "DURATION", "expire documents this long after ingest")
+    store_text: str = option("", "corpus", v.one_of("", "all", "none"), "WHICH",
+        "all or none; a new corpus stores all texts, and any other goes on as it was")
 
     threshold: float = option(0.8, "matching", v.fraction, "COSINE", "the least similarity that raises an alert")
     max_matches: int = option(5, "matching", v.whole(1, 100), "N", "how many matches an alert lists")

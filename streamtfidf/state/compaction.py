@@ -10,7 +10,7 @@ from streamtfidf.compiled.arrays import Array
 from streamtfidf.state.entries import decode_entries, encode_entry, with_distinct_terms
 from streamtfidf.state.journal import Header, new_token
 from streamtfidf.state.replica import Replica
-from streamtfidf.text.batch import ADDED, EXPIRED, NOTHING
+from streamtfidf.text.batch import ADDED, EXPIRED, NOTHING, Batch
 
 ENTRY_BYTES = 2 << 20
 REPLAY_SECONDS_PER_DOCUMENT = 3e-5  # generous: a replay that the mark's move interrupts has to start again
@@ -47,7 +47,7 @@ class Compactor:
             page = journal.read(after, group[-1].seq, sum(header.size for header in group))
             if page.headers != group:
                 return False
-            rewritten = _rewritten(page.entries, group, int(last_mark), self._live)
+            rewritten = _rewritten(decode_entries(page.entries, replica.settings), group, int(last_mark), self._live)
         return bool(journal.run("rewrite", *position, *rewritten))
 
 
@@ -67,8 +67,8 @@ def _next_group(headers: list[Header], after: int, last_mark: int, live: Array) 
     return (after, group) if stale or len(group) > 1 else (group[-1].seq, [])
 
 
-def _rewritten(entries: list[bytes | None], group: list[Header], last_mark: int, live: Array) -> tuple[str, bytes]:
-    batch = with_distinct_terms(decode_entries(entries))
+def _rewritten(batch: Batch, group: list[Header], last_mark: int, live: Array) -> tuple[str, bytes]:
+    batch = with_distinct_terms(batch)
     rows = batch.rows
     low, high = np.searchsorted(live, [rows["seq"].min(initial=group[-1].seq), group[-1].seq + 1])
     gone = (rows["effect"] != ADDED) | ~np.isin(rows["seq"], live[low:high])

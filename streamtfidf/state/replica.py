@@ -6,8 +6,7 @@ from collections import deque
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.engine import Engine
+from streamtfidf.corpus.engine import Answers, Engine
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries
@@ -45,7 +44,7 @@ class Replica:
         while self._removals and self._removals[0][0][-1] <= page.mark:
             self._removals.popleft()
         if page.headers:
-            batch = decode_entries(page.entries)
+            batch = decode_entries(page.entries, self.settings)
             self.take(batch)
             self._passed(batch, page.headers[-1])
         reached = self.seq >= page.goal or not page.headers
@@ -57,7 +56,7 @@ class Replica:
         page = self.journal.read(self.seq, "head", 1)
         if not (self._continues(page) and page.headers and page.mark <= self.seq):
             raise Unavailable("the journal changed during recovery")
-        return decode_entries(page.entries), page.headers[0]
+        return decode_entries(page.entries, self.settings), page.headers[0]
 
     def take(self, batch: Batch) -> None:
         """Applies what was read. A reader that shares the engine between threads overrides this."""

@@ -11,9 +11,11 @@ from streamtfidf.compiled.arrays import Array, fields
 from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.strings import Strings, clear, contents, new_table, pack, with_room
 from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_TERM_BYTES, Document
+from streamtfidf.records.kept import kept_bytes
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import (
     LABELS,
+    NO_STRINGS,
     NO_TIME,
     POSTING,
     ROW,
@@ -32,7 +34,7 @@ USUAL_FIELD_BYTES = 1 << 18
 USUAL_TERMS = 1 << 14
 USUAL_TOKENS = 1 << 23
 NO_SCOPE = digest(b"")
-pack_facts = struct.Struct("4q").pack
+pack_numbers = struct.Struct("4q").pack
 
 
 class Analyzer:
@@ -47,6 +49,7 @@ class Analyzer:
         self._numbers = np.empty(USUAL_TOKENS, np.int32)
         self._stripped = np.empty(USUAL_TOKENS, np.uint8)
         self._title_weight = settings.title_weight
+        self._stores_texts = settings.store_text != "none"
         self._ignored: list[re.Pattern[str]] = []
         self._rewriter = None
         if settings.stop_words or settings.stem or settings.ngrams > 1:
@@ -58,39 +61,44 @@ class Analyzer:
         """One row for each document. A row past a limit has its `fault` set."""
         texts: list[bytes] = []
         labels: list[bytes] = []
-        facts: list[bytes] = []
+        numbers: list[bytes] = []
         for document in documents:
             title, text = document.title.encode("utf-8", "replace"), document.text.encode("utf-8", "replace")
             scope, time = document.scope.encode(), document.timestamp
+            key = b"" if document.key == document.id else document.key.encode()
+            kept = kept_bytes(document.kept) if document.kept else b""
             shown = title if len(title) <= TITLE_CHARACTERS else title.decode()[:TITLE_CHARACTERS].encode()
             texts += title, text
-            labels += document.id.encode(), scope, shown
-            heading = digest(title, digest(scope) if scope else NO_SCOPE)
-            facts.append(
-                pack_facts(heading >> 1, digest(text) >> 1, NO_TIME if time is None else time, document.action)
+            labels += document.id.encode(), scope, shown, key, kept
+            heading = digest(title, digest(scope + kept) if scope or kept else NO_SCOPE)
+            numbers.append(
+                pack_numbers(heading >> 1, digest(text) >> 1, NO_TIME if time is None else time, document.action)
             )
+        packed = whole = pack(texts)
         if self._ignored or self._sklearn:
-            texts = self._encoded([field for document in documents for field in (document.title, document.text)])
+            packed = self._encoded([field for document in documents for field in (document.title, document.text)])
 
-        terms, tokens = self._tokens(texts)
+        terms, tokens = self._tokens(packed)
         if self._rewriter:
             terms, tokens = self._rewriter.rewrite(terms, tokens)
         postings = np.empty(tokens.offsets.item(-1) + 1, POSTING)
-        batch = Batch(np.zeros(len(documents), ROW), postings, terms, pack(labels))
+        batch = Batch(
+            np.zeros(len(documents), ROW), postings, terms, pack(labels), whole if self._stores_texts else NO_STRINGS
+        )
         places = np.zeros(len(terms.offsets), np.uint32)
-        size = _count(tokens, np.frombuffer(b"".join(facts), np.int64), self._title_weight, places, batch)
+        size = _count(tokens, np.frombuffer(b"".join(numbers), np.int64), self._title_weight, places, batch)
         postings.resize(size, refcheck=False)  # a slice would hold on to the room for every token
         return batch
 
-    def _encoded(self, texts: Sequence[str]) -> list[bytes]:
+    def _encoded(self, texts: Sequence[str]) -> Strings:
         for pattern in self._ignored:
             texts = [pattern.sub(" ", text) for text in texts]
         if self._sklearn:  # `lower` looks at a sigma's neighbours, so a table cannot stand in for it
             texts = [text if text.isascii() else text.lower() for text in texts]
-        return [text.encode("utf-8", "replace") for text in texts]
+        return pack([text.encode("utf-8", "replace") for text in texts])
 
-    def _tokens(self, texts: list[bytes]) -> tuple[Strings, Tokens]:
-        packed, tokenizer, table = pack(texts), self._tokenizer, self._table
+    def _tokens(self, packed: Strings) -> tuple[Strings, Tokens]:
+        tokenizer, table = self._tokenizer, self._table
         if not self._sklearn and may_have_markup(packed.data):
             packed = without_markup(packed, self._stripped)
         clear(table)
@@ -99,7 +107,7 @@ class Analyzer:
         most = TOKENS_PER_BYTE * len(packed.data)
         tokens = Tokens(self._numbers if most <= USUAL_TOKENS else np.empty(most, np.int32), packed.offsets.copy())
         done = 0
-        while (done := tokenize(tokenizer, packed, done, table, tokens)) < len(texts):
+        while (done := tokenize(tokenizer, packed, done, table, tokens)) < len(packed.offsets) - 1:
             table = with_room(table, len(table.offsets), len(table.data))
         if len(table.offsets) <= 16 * USUAL_TERMS and len(table.data) <= 1024 * USUAL_TERMS:
             self._table = table
@@ -107,13 +115,19 @@ class Analyzer:
 
 
 @kernel
-def _count(tokens: Tokens, facts: Array, title_weight: int, places: Array, batch: Batch) -> int:
+def _count(tokens: Tokens, numbers: Array, title_weight: int, places: Array, batch: Batch) -> int:
     """Fills in rows and postings, and returns how many postings. `places` has the position after a term's latest."""
     postings, offsets, size = batch.postings, batch.terms.offsets, np.uint64(0)
     for i, row in enumerate(batch.rows):
-        row.heading, row.body, row.time, row.action = facts[4 * i], facts[4 * i + 1], facts[4 * i + 2], facts[4 * i + 3]
-        row.label, start = LABELS * i, size
+        row.heading, row.body, row.time, row.action = (
+            numbers[4 * i],
+            numbers[4 * i + 1],
+            numbers[4 * i + 2],
+            numbers[4 * i + 3],
+        )
+        row.label, row.has_text, start = LABELS * i, len(batch.texts.offsets) > 1, size
         for field in range(2 * i + (title_weight == 0), 2 * i + 2):
+            row.title_terms = size - start  # the text's turn comes last, and finds the title's terms before it
             weight = 1 if field & 1 else title_weight
             for term in tokens.numbers[tokens.offsets[field] : tokens.offsets[field + 1]]:
                 # No branches here: whether a word is a repeat cannot be predicted.

@@ -31,7 +31,10 @@ class Rewriter:
         self._ngrams = ngrams
 
     def rewrite(self, words: Strings, tokens: Tokens) -> tuple[Strings, Tokens]:
-        stems = pack(self._stemmer.stemWords(unpack(words))) if self._stemmer else words
+        stems = words
+        if self._stemmer:  # Porter's stemmer leaves nothing of "s"
+            whole = unpack(words)
+            stems = pack([stem or word for stem, word in zip(self._stemmer.stemWords(whole), whole, strict=True)])
         table, renumbered = intern_all(new_table(), stems)
         renumbered[find_all(self._stop_words, words) != ABSENT] = ABSENT
         out = Tokens(np.empty(tokens.offsets[-1] * self._ngrams, np.int32), np.zeros_like(tokens.offsets))

@@ -1,27 +1,29 @@
-"""Finds the stored term for a word as someone typed it, without loading the compiled tokenizer."""
+"""Finds the stored terms for words as someone typed them."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
-import Stemmer
-
+from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
-
-W = TypeVar("W", bound=tuple[int, float | None])
-
-
-def spellings(word: str, settings: Settings) -> list[str]:
-    """As typed, and as the tokenizer would most likely store it."""
-    folded = word.lower() if settings.tokenizer == "sklearn" else unicodedata.normalize("NFKC", word).casefold()
-    words = folded.replace("i\u0307", "i").split() if settings.tokenizer == "unicode" else folded.split()
-    stems = Stemmer.Stemmer(settings.stem).stemWords(words) if settings.stem else words
-    return [word, unicodedata.normalize("NFC", " ".join(stems))]
+from streamtfidf.text.weighting import Weight
 
 
-def best_weights(words: Sequence[str], settings: Settings, look_up: Callable[[list[str]], list[W]]) -> dict[str, W]:
-    """`look_up` gives df and IDF for terms. A word is taken as typed if any document has it so."""
-    found = look_up([spelling for word in words for spelling in spellings(word, settings)])
-    return {
-        word: typed if typed[0] else folded for word, typed, folded in zip(words, found[::2], found[1::2], strict=True)
-    }
+def weights_of_words(
+    words: Sequence[str], settings: Settings, look_up: Callable[[Sequence[str]], list[Weight]]
+) -> dict[str, Weight]:
+    """The weight of each word, from `look_up`, which takes terms as they are stored.
+
+    A word that some document has is taken as typed. Any other goes through the tokenizer. If that makes one term, the
+    word keeps its place with that term's weight. If it makes several, they take its place.
+    """
+    terms = {word: [word] for word in words}
+    if unknown := [word for word, weight in zip(words, look_up(words), strict=True) if not weight.df]:
+        from streamtfidf.text.analyzer import Analyzer  # only here, as the compiler is slow to load
+
+        batch = Analyzer(settings).analyze([Document("", "", word) for word in unknown])
+        for row, word in enumerate(unknown):
+            made = list(batch.counts(row))
+            single = [term for term in made if " " not in term]
+            phrase = " ".join(single)  # with n-grams, the whole of it may be one term
+            terms[word] = [phrase] if phrase in made else single or [word]
+    named = {word if len(made) == 1 else term: term for word, made in terms.items() for term in made}
+    return dict(zip(named, look_up(list(named.values())), strict=True))

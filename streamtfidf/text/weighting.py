@@ -34,4 +34,9 @@ def idf(weighting: Weighting, documents: int, df: int) -> float | None:
     """None where the formula is undefined."""
     if not documents + weighting.a or not df + weighting.b:
         return None
-    return max(0.0, weighting.scale * math.log((documents + weighting.a) / (df + weighting.b)) + weighting.c)
+    return idf_of_logs(weighting, math.log(documents + weighting.a), math.log(df + weighting.b))
+
+
+def idf_of_logs(weighting: Weighting, log_documents: float, log_df: float) -> float:
+    """From ln(N + a) and ln(df + b). The engine compiles this same function."""
+    return max(0.0, weighting.scale * (log_documents - log_df) + weighting.c)

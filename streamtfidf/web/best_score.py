@@ -19,10 +19,10 @@ def best_score(engine: Engine, subject: Subject) -> float:
 
 @kernel
 def _best_score(store: Store, ranking: Ranking, work: Workspace, subject: Subject, weights: Array) -> float:
-    facts, document = work.query.facts, store.documents[subject.slot]
+    state, document = work.query.facts, store.documents[subject.slot]
     open_query(store, work.query, subject.postings, subject.numbers, weights)
-    facts.born, facts.slot, facts.scope = document.born, subject.slot, subject.scope
-    limit_time(facts, document.time, work.progress.within)
+    state.born, state.slot, state.scope = document.born, subject.slot, subject.scope
+    limit_time(state, document.time, work.progress.within)
     found = find_best(ranking, store, work.query, work.hits[:1])
     close_query(store, work.query)
     return float(work.hits[0].similarity) if found else 0.0

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, Literal
 
-from streamtfidf.corpus.live.reclaim import reclaimed
 from streamtfidf.errors import NoSuchCorpus, SetupError, Unavailable
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
@@ -110,14 +109,14 @@ class Follower:
         replica = SharedReplica(settings, self._journal, self._beat)
         documents = [Document(id, "<p>warm</p>", "warm up") for id in "ab"]
         planned, _ = replica.engine.plan(Analyzer(settings).analyze(documents), 1, 1000)
-        batch = decode_entries([encode_entry(planned)])
+        batch = decode_entries([encode_entry(planned)], settings)
         replica.replayed = True
         replica.take(batch)
         replica.engine.apply(batch)
         replica.corpus.warm_up()
         self._beat()
         replica.corpus.scores.extend(RECENT, 0)
-        reclaimed(replica.engine.store)
+        replica.engine.reclaim()
 
     def _beat(self) -> None:
         self._last_beat = time.monotonic()

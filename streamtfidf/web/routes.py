@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from streamtfidf.errors import BadQuery
-from streamtfidf.library.questions import check_scope
+from streamtfidf.library.queries import check_scope
 from streamtfidf.web import shapes
 from streamtfidf.web.rising import rising_terms
 from streamtfidf.web.watched import Source, Status, Watched

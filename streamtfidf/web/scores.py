@@ -4,9 +4,8 @@ import time
 
 import numpy as np
 
-from streamtfidf.compiled.strings import string_at
 from streamtfidf.corpus.queries import live_subject
-from streamtfidf.library.questions import Questions
+from streamtfidf.library.queries import Queries
 from streamtfidf.web.best_score import best_score
 
 SAMPLE = 1000
@@ -16,7 +15,7 @@ MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Scores:
-    def __init__(self, corpus: Questions) -> None:
+    def __init__(self, corpus: Queries) -> None:
         self._corpus = corpus
         self._by_seq: dict[int, float] = {}
         self._complete_at = -1
@@ -37,10 +36,8 @@ class Scores:
         wanted = dict(zip(store.documents["seq"][slots].tolist(), slots.tolist(), strict=True))
         scores = dict(self._by_seq)
         for seq in (seq for seq in wanted if seq not in scores):
-            id = string_at(store.names, store.documents["id"][wanted[seq]]).decode()
             with self._corpus.lock:
-                if subject := live_subject(store, id, None):
-                    scores[seq] = best_score(engine, subject)
+                scores[seq] = best_score(engine, live_subject(store, wanted[seq]))
             time.sleep(HANDOVER_SECONDS)
             if time.monotonic() > deadline:
                 break

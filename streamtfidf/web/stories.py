@@ -1,9 +1,9 @@
 """The latest alerts, grouped by the document that they lead back to."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import msgspec
@@ -12,8 +12,8 @@ import numpy as np
 from streamtfidf.compiled.strings import ABSENT, find_all, pack, string_at
 from streamtfidf.corpus.answers import Answers
 from streamtfidf.corpus.live.store import Store
-from streamtfidf.library.events import Match, parse_matches
-from streamtfidf.library.questions import Questions
+from streamtfidf.library.queries import Queries
+from streamtfidf.records.match import Match
 from streamtfidf.text.batch import ID, NO_TIME
 
 ALERTS_KEPT = 1000
@@ -43,12 +43,12 @@ class Story(msgspec.Struct):
 class Alert:
     """Parsed only if someone looks before it is pushed out."""
 
-    def __init__(self, id: str, seq: int, matches: bytes) -> None:
-        self.id, self.seq, self._json = id, seq, matches
+    def __init__(self, id: str, seq: int, matches: Callable[[], list[Match]]) -> None:
+        self.id, self.seq, self._build = id, seq, matches
 
     @cached_property
     def matches(self) -> list[Match]:
-        return parse_matches(self._json)
+        return self._build()
 
 
 class Version(NamedTuple):
@@ -62,7 +62,7 @@ Link = tuple[Alert, Match]
 class Stories:
     """An alert shows only while both documents are live and unchanged, so no removed title or word is ever listed."""
 
-    def __init__(self, corpus: Questions) -> None:
+    def __init__(self, corpus: Queries) -> None:
         self._corpus = corpus
         self._alerts: deque[Alert] = deque(maxlen=ALERTS_KEPT)
 
@@ -70,7 +70,7 @@ class Stories:
         rows = np.flatnonzero(answers.rows["match_count"])[-ALERTS_KEPT:]
         columns = rows, answers.batch.rows["seq"][rows], answers.rows["matches"][rows], answers.rows["related"][rows]
         alerts = [
-            Alert(answers.batch.label(row, ID).decode(), seq, answers.text[start:end].tobytes())
+            Alert(answers.batch.label(row, ID).decode(), seq, partial(answers.matches.built, start, end))
             for row, seq, start, end in zip(*(column.tolist() for column in columns), strict=True)
         ]
         with self._corpus.lock:
@@ -92,9 +92,9 @@ class Stories:
 
 def _slots(store: Store, ids: Sequence[str]) -> list[int]:
     """Negative for an id that is not live."""
-    names = find_all(store.names, pack([id.encode() for id in ids]))
-    slots = np.full(len(ids), -1)
-    slots[names != ABSENT] = store.by_name["slot"][names[names != ABSENT]] - 1
+    names = find_all(store.names.table, pack([id.encode() for id in ids]))
+    slots, held = np.full(len(ids), -1), store.names.holders[names[names != ABSENT]]
+    slots[names != ABSENT] = np.where(held["id_count"] == 1, held["id_slots"], -1)
     return list(slots.tolist())
 
 
@@ -142,4 +142,4 @@ def _story(store: Store, root: str, links: list[Link], versions: dict[str, Versi
 
 def _labels(store: Store, slot: int) -> tuple[str, datetime | None]:
     time = int(store.documents["time"][slot])
-    return string_at(store.titles, slot).decode(), None if time == NO_TIME else EPOCH + timedelta(milliseconds=time)
+    return string_at(store.labels, 2 * slot).decode(), None if time == NO_TIME else EPOCH + timedelta(milliseconds=time)

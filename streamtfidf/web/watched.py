@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from streamtfidf.corpus.answers import Answers
 from streamtfidf.corpus.engine import Engine
-from streamtfidf.library.questions import Questions
+from streamtfidf.library.queries import Queries
 from streamtfidf.text.batch import NOTHING
 from streamtfidf.web.history import History, Series, SpanName, by_timestamp
 from streamtfidf.web.scores import Scores
@@ -15,7 +15,7 @@ State = Literal["compiling", "waiting", "replaying", "ready", "stale"]
 FILE_SAMPLING_SECONDS = 3.0
 
 
-class Watched(Questions):
+class Watched(Queries):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.settings)
         self._engine = engine

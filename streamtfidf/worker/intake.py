@@ -7,7 +7,7 @@ import numpy as np
 
 from streamtfidf.broker.interface import Record
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.events import Encoder, kept_json
+from streamtfidf.corpus.engine import Encoder
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.settings import Settings
@@ -23,7 +23,6 @@ class Work(NamedTuple):
     records: Sequence[Record]
     batch: Batch
     sources: Array  # for each row, its record
-    kept: list[bytes]  # by row
     refused: dict[int, BadRecord]  # by record; those that did not become rows
     event_limit: int
     passed: Mapping[int, int] = {}  # by partition, the end of offsets that hold no record
@@ -40,14 +39,12 @@ class Work(NamedTuple):
         items = {p: Item(p, end, before, header.token, header.seq, [], [], [], []) for p, end in ends.items()}
         rows, refused = self.batch.rows, dict(self.refused)
         changed = np.flatnonzero(rows["effect"] != NOTHING)
-        for row, source, seq in zip(
-            *(a.tolist() for a in (changed, self.sources[changed], rows["seq"][changed])), strict=True
-        ):
+        for source, seq in zip(self.sources[changed].tolist(), rows["seq"][changed].tolist(), strict=True):
             record = self.records[source]
             item = items[record.partition]
             item.offsets.append(record.offset)
             item.seqs.append(seq)
-            item.kept.append(self.kept[row])
+            item.kept.append(b"")
         for row in np.flatnonzero(rows["fault"]):
             refused[int(self.sources[row])] = refusal(rows["fault"][row], self.event_limit)
         for source, error in sorted(refused.items()):
@@ -59,9 +56,7 @@ class Work(NamedTuple):
     def _part(self, rows: slice, start: int, end: int) -> "Work":
         refused = {source - start: error for source, error in self.refused.items() if start <= source < end}
         batch = self.batch.with_rows(self.batch.rows[rows])
-        return Work(
-            self.records[start:end], batch, self.sources[rows] - start, self.kept[rows], refused, self.event_limit
-        )
+        return Work(self.records[start:end], batch, self.sources[rows] - start, refused, self.event_limit)
 
 
 class Intake:
@@ -83,6 +78,6 @@ class Intake:
             if document is not None:
                 documents.append(document)
                 sources.append(source)
-        batch, kept = self._analyzer.analyze(documents), list(map(kept_json, documents))
-        batch.rows["fault"][self._encoder.too_large(batch, kept, event_limit)] = EVENT_TOO_LARGE
-        return Work(records, batch, np.array(sources, int), kept, refused, event_limit)
+        batch = self._analyzer.analyze(documents)
+        batch.rows["fault"][self._encoder.too_large(batch, event_limit)] = EVENT_TOO_LARGE
+        return Work(records, batch, np.array(sources, int), refused, event_limit)

@@ -5,7 +5,7 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from streamtfidf.corpus.events import TYPES
+from streamtfidf.corpus.engine import TYPES
 from streamtfidf.errors import ADVICE
 
 PREFIX = "streamtfidf"

@@ -8,12 +8,10 @@ import msgspec
 import numpy as np
 
 from streamtfidf.broker.interface import Headers, Message
-from streamtfidf.compiled.strings import take, unpack
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.events import TYPES, Encoder
+from streamtfidf.corpus.engine import TYPES, Answers, Encoder
 from streamtfidf.settings import Settings
 from streamtfidf.state.outbox import Item, Letter
-from streamtfidf.text.batch import ID
+from streamtfidf.text.batch import ID, KEPT, relabelled
 
 HEADER_PREFIX = "streamtfidf."
 TYPE_HEADERS: list[Headers] = [[("type", name.encode())] for name in TYPES]
@@ -43,29 +41,30 @@ class Composer:
                     wanted[seq] = item.partition, offset, kept
             letters += [(item.partition, letter) for letter in item.letters if letter.offset >= first]
 
-        chosen = np.isin(answers.batch.rows["seq"], list(wanted))
-        batch = answers.batch.with_rows(answers.batch.rows[chosen])
-        seqs = batch.rows["seq"].tolist()
-        answers = answers._replace(batch=batch, rows=answers.rows[chosen])
-        data, index = self._encoder.encode(answers, [wanted[seq][2] for seq in seqs])
-        ids, topics = unpack(take(batch.labels, batch.rows["label"] + ID)), self._topics
+        answers = answers.only(np.isin(answers.batch.rows["seq"], list(wanted)))
+        seqs = answers.batch.rows["seq"].tolist()
+        if old := {row: {KEPT: kept} for row, seq in enumerate(seqs) if (kept := wanted[seq][2])}:
+            answers = answers._replace(batch=relabelled(answers.batch, old))  # format 1 had them only in the outbox
+        data, index = self._encoder.encode(answers)
+        keys, topics = self._encoder.keys(answers.batch), self._topics
         messages: list[Message] = [
-            (topics[kind], ids[row], data[start:end], TYPE_HEADERS[kind]) for kind, row, start, end in index.tolist()
+            (topics[kind], keys[row], data[start:end], TYPE_HEADERS[kind]) for kind, row, start, end in index.tolist()
         ]
         # Nothing may block the outbox. Intake refuses long vectors, but matches can still make an event too large.
         limits = np.array([self._size_limit(topic) for topic in topics])[index["type"]]
         for i in np.flatnonzero(2 * (index["end"] - index["start"]) > limits):
             if _size(messages[i]) > limits[i]:
-                seq = seqs[index["row"][i]]
-                messages[i] = self._stub(messages[i], TYPES[index["type"][i]], seq, *wanted[seq][:2])
+                row = index["row"][i]
+                id, seq = answers.batch.label(row, ID).decode(), seqs[row]
+                messages[i] = self._stub(messages[i], TYPES[index["type"][i]], id, seq, *wanted[seq][:2])
         messages += [self._dead_letter(*letter) for letter in letters]
         events = Counter(dict(zip(TYPES, np.bincount(index["type"], minlength=len(TYPES)).tolist(), strict=True)))
         return Outgoing(messages, events, letters)
 
-    def _stub(self, message: Message, kind: str, seq: int, partition: int, offset: int) -> Message:
+    def _stub(self, message: Message, kind: str, id: str, seq: int, partition: int, offset: int) -> Message:
         topic, key, *_ = message
         source = {"topic": self._settings.input_topic, "partition": partition, "offset": offset}
-        stub = {"type": "stub", "replaces": kind, "id": (key or b"").decode(), "seq": seq, "source": source}
+        stub = {"type": "stub", "replaces": kind, "id": id, "seq": seq, "source": source}
         return topic, key, msgspec.json.encode(stub), [("type", b"stub")]
 
     def _dead_letter(self, partition: int, letter: Letter) -> Message:

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.events import Encoder
-from streamtfidf.corpus.live.reclaim import reclaimed
+from streamtfidf.corpus.engine import Encoder, Engine
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries, encode_entry
@@ -12,16 +10,18 @@ from streamtfidf.state.journal import df_commands
 from streamtfidf.text.analyzer import Analyzer
 
 
-def warm_up(settings: Settings, beat: Callable[[], None]) -> None:
+def warm_up(settings: Settings, beat: Callable[[], None]) -> Engine:
+    """Calls `beat` between the slow steps. Returns a scratch engine, with which a caller can warm up its queries."""
     engine = Engine(settings)
     batch, counts = engine.plan(Analyzer(settings).analyze([Document("warm", "<p>warm</p>", "up")]), 0, 100)
     beat()
     df_commands(counts)
-    batch = decode_entries([encode_entry(batch)])
+    batch = decode_entries([encode_entry(batch)], settings)
     beat()
     answers = engine.answer(batch)
     beat()
     Encoder(settings).encode(answers)
     engine.apply(batch)
     engine.prepare()
-    reclaimed(engine.store)
+    engine.reclaim()
+    return engine

@@ -8,8 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from streamtfidf.broker.interface import Assignment, Broker, Record
-from streamtfidf.corpus.answers import Answers
-from streamtfidf.corpus.events import Encoder
+from streamtfidf.corpus.engine import Answers, Encoder
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state.compaction import Compactor

@@ -3,8 +3,7 @@
 import json
 from itertools import count
 
-from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.events import Encoder, kept_json
+from streamtfidf.corpus.engine import Encoder, Engine
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.text.analyzer import Analyzer
 
@@ -53,5 +52,5 @@ class Pipeline:
         for start in range(0, len(records), batch_size):
             documents = list(map(self._decoder.from_mapping, records[start : start + batch_size]))
             answers = self.engine.process(self._analyzer.analyze(documents), 1000 * now)
-            events += map(json.loads, self._encoder.encode(answers, [*map(kept_json, documents)]).data.splitlines())
+            events += map(json.loads, self._encoder.encode(answers).data.splitlines())
         return events

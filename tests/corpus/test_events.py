@@ -4,8 +4,7 @@ import zlib
 
 import pytest
 
-from streamtfidf.corpus.engine import Engine
-from streamtfidf.corpus.events import Encoder
+from streamtfidf.corpus.engine import Encoder, Engine
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
@@ -31,10 +30,10 @@ def test_an_alert_and_its_vector_in_full():
             "title": "Tram",
             "match_count": 1,
             "truncated": False,
-            "matches": [{**match, "timestamp": "2026-05-20T12:20:00.500Z"}],
+            "matches": [{**match, "kept": {"url": "u"}, "timestamp": "2026-05-20T12:20:00.500Z"}],
             **own,
         },
-        {"type": "deleted", "id": "7", "seq": 3},
+        {"type": "deleted", "id": "7", "seq": 3, "scope": "north"},
     ]
 
 
@@ -74,7 +73,9 @@ def test_vectors_can_be_left_out():
 @pytest.mark.parametrize("given", [{}, {"vectors": "hashed"}, {"vectors": "none"}, {"max_terms": 50}])
 def test_the_size_estimate_is_safe_and_close(given):
     settings = Settings(**given)
-    batch = Analyzer(settings).analyze([Document("é\n" * 9, "", " ".join(f"word{i}" for i in range(5000)), 0, "s")])
-    size = len(Encoder(settings).encode(Engine(settings).process(batch, 0), [b',"u":1']).data) + 27
-    assert Encoder(settings).too_large(batch, [b',"u":1'], size - 1).tolist() == [0]
-    assert Encoder(settings).too_large(batch, [b',"u":1'], 1.2 * size + 400).tolist() == []
+    batch = Analyzer(settings).analyze(
+        [Document("é\n" * 9, "", " ".join(f"word{i}" for i in range(5000)), 0, "s", {"u": 1})]
+    )
+    size = len(Encoder(settings).encode(Engine(settings).process(batch, 0)).data) + 27
+    assert Encoder(settings).too_large(batch, size - 1).tolist() == [0]
+    assert Encoder(settings).too_large(batch, 1.2 * size + 400).tolist() == []

@@ -36,10 +36,10 @@ def test_queries_equal_brute_force_while_the_corpus_moves(weighting, seed, monke
         candidates = [other for other in reference.live.values() if other.content[2] == scope]
 
         hits = best(reference.scored(subject.counts, [other for other in candidates if other is not subject]), k)
-        assert_same_events(plain(corpus.similar(id=subject.id, k=k)), as_matches(hits))
-        assert corpus.vector(id=subject.id) == pytest.approx(reference.vector(subject.counts), rel=1e-9)
+        assert_same_events(plain(corpus.similar(id=subject.id, k=k, scope=scope)), as_matches(hits))
+        assert corpus.vector(id=subject.id, scope=scope) == pytest.approx(reference.vector(subject.counts), rel=1e-9)
         for other, similarity, products in hits[:1]:
-            explained = corpus.explain(subject.id, other.id)
+            explained = corpus.explain(subject.id, other.id, scope=scope)
             assert explained.similarity == pytest.approx(similarity, abs=2e-9)
             assert {term.term for term in explained.terms} == products.keys()
 
@@ -64,7 +64,8 @@ def test_results_equal_the_reference_one_at_a_time_or_together():
     for results in (Corpus(**given).add_many(iter(records)), list(filter(None, singly))):
         assert len(results) == len(expected)
         for result, events in zip(results, expected, strict=True):
-            seen = [{name: plain(getattr(result, name, event[name])) for name in event} for event in events]
+            seen = [{name: plain(getattr(result, name)) for name in event.keys() - {"type"}} for event in events]
+            seen = [fields | {"type": event["type"]} for fields, event in zip(seen, events, strict=True)]
             assert_same_events(seen, events)
 
 
@@ -120,8 +121,19 @@ def test_old_documents_expire_without_new_ones(monkeypatch):
     assert (len(corpus), corpus.search("quay"), corpus.weights("quay")["quay"].df) == (0, [], 0)
 
 
-def test_an_update_without_its_text_never_replaces_the_text(caplog):
+def test_an_update_without_its_text_keeps_the_stored_text():
     corpus = Corpus(feed="debezium")
+
+    def update(title, text="__debezium_unavailable_value"):
+        return {"op": "u", "after": {"id": 1, "title": title, "body": text}}
+
+    assert len(corpus.add_many([update("Disk", "volume full"), update("Disk"), update("Drive")])) == 2
+    assert len(corpus.add_many([update("Storage")])) == 1
+    assert (corpus.document(1).text, corpus.vector(id=1).keys()) == ("volume full", {"storage", "volume", "full"})
+
+
+def test_an_update_without_its_text_never_replaces_a_text_that_is_not_stored(caplog):
+    corpus = Corpus(feed="debezium", store_text="none")
 
     def update(title, text):
         return corpus.add_many([{"op": "u", "after": {"id": 1, "title": title, "body": text}}])

@@ -63,12 +63,14 @@ def test_the_outbox_is_published_as_it_would_have_been(settings):
 
 def test_the_same_documents_are_still_no_change_and_a_delete_still_adds_up(settings):
     writer = Writer(settings)
-    writer.write(OLD, WIDE, COPY)
+    writer.write(OLD, WIDE, {name: value for name, value in COPY.items() if name != "url"})
     assert writer.headers()[-1].documents == 0
+    writer.write(COPY, COPY)  # format 1 stored no kept fields, so the first of these brings something new
+    assert writer.headers()[-1].documents == 1
     writer.write({"id": "wide", "deleted": True})
     assert counts(settings) == (2, dict.fromkeys(["café", "港口", "quay", "मंडी"], 2))
 
 
 def test_a_large_count_comes_back(settings):
-    batch = decode_entries(Journal(settings).read(0, "head", 1).entries)
+    batch = decode_entries(Journal(settings).read(0, "head", 1).entries, settings)
     assert batch.counts(1) == Counter(WIDE["text"].split())

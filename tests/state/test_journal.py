@@ -106,7 +106,7 @@ def test_damage_is_named(redis_settings, redis_server):
     with redis_server.client() as client:
         client.hdel(keys.df, "fog")
         [(token, entry)] = client.hgetall(keys.entries).items()
-        client.hset(keys.entries, token, entry.replace(b"fog", b"dog"))
+        client.hset(keys.entries, token, entry[:-1] + bytes([entry[-1] ^ 1]))
     with pytest.raises(SetupError, match="something else has changed"):
         writer.write(doc("b", "dam"))
     with pytest.raises(SetupError, match="missing or damaged"):

@@ -1,4 +1,4 @@
-"""Decides what each record does to the corpus, without changing the corpus.
+"""Decides what each record does to the corpus, and leaves the corpus as it was.
 
 A plan states its effects outright, so applying it needs no settings and no clock. Any prefix of one is a plan too.
 """
@@ -7,21 +7,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array
-from streamtfidf.compiled.jit import inlined, kernel
-from streamtfidf.compiled.strings import pack
-from streamtfidf.corpus.live.store import NONE, Store, describe, entries_of, first_from, name_of, slot_of, term_of
-from streamtfidf.records.document import DELETE, KEEP_TEXT
-from streamtfidf.text.batch import ADDED, DELETED, EXPIRED, ID, NO_TIME, NOTHING, POSTING, ROW, TEXT_UNAVAILABLE, Batch
+from streamtfidf.compiled.arrays import Array, Fields, layout
+from streamtfidf.compiled.jit import inlined, kernel, step
+from streamtfidf.compiled.strings import Strings, take
+from streamtfidf.corpus.live.names import NONE, SEVERAL, enter, leave, name_document, only_slot
+from streamtfidf.corpus.live.store import Store, copy_row, entries_of, first_from, term_of
+from streamtfidf.records.document import BACKFILL, DELETE, KEEP_TEXT, MAX_DISTINCT_TERMS, TOMBSTONE
+from streamtfidf.text.batch import (
+    ADDED,
+    AMBIGUOUS_DELETE,
+    DELETED,
+    EXPIRED,
+    NO_STRINGS,
+    NO_TIME,
+    NOTHING,
+    OTHER_KEY,
+    POSTING,
+    ROW,
+    TEXT_UNAVAILABLE,
+    Batch,
+)
 
 EXPIRY_ROWS = 5000
+POLICY = layout(window="i8", global_ids="?")
+_only_slot = inlined(only_slot)
 
 
-class Tally(NamedTuple):
-    """How a plan would move df."""
+class Counts(NamedTuple):
+    """The counts that a plan leads to."""
 
-    deltas: Array  # by term; 0 for one that is not in `touched`, and otherwise twice the change plus one
-    touched: Array
+    changed: Strings  # the terms whose df it changes
+    dfs: Array
+    documents: int
+    terms_before: int
+    terms: int
+    seq: int
 
 
 def plan_expiry(store: Store, window: int, cutoff: int) -> Batch | None:
@@ -35,79 +55,146 @@ def plan_expiry(store: Store, window: int, cutoff: int) -> Batch | None:
     rows = np.zeros(min(max(excess, np.count_nonzero(documents["ingested"] <= cutoff)), len(documents)), ROW)
     rows["effect"], rows["removes"] = EXPIRED, documents["seq"][: len(rows)]
     rows["seq"] = np.arange(seq + 1, seq + 1 + len(rows))
-    return Batch(rows, np.zeros(0, POSTING), pack([]), pack([]))
+    return Batch(rows, np.zeros(0, POSTING), NO_STRINGS, NO_STRINGS)
 
 
 @kernel
-def plan_rows(store: Store, batch: Batch, window: int, now: int) -> None:
+def plan_rows(store: Store, batch: Batch, policy: Fields, now: int) -> None:
     """Judges each row against the corpus as the earlier rows leave it.
 
-    Planned documents are written past the last slot, and marks carry this plan's number, so nothing needs undoing.
+    To do so it enters planned documents past the last slot and lets removed ones leave, and undoes both at the end.
+    Until the corpus next changes, a planned document stays described there, with `start` in the batch's postings.
     """
-    state, documents = store.state, store.documents
-    state.plans += 1
+    state, documents, names = store.state, store.documents, store.names
     seq, live, slots, oldest = state.seq, state.live, state.slots, state.oldest
     for row in batch.rows:
-        row.effect, row.seq, row.removes = NOTHING, 0, 0
-        if row.fault and row.fault != TEXT_UNAVAILABLE:
+        row.effect, row.seq, row.removes, row.removed_slot = NOTHING, 0, 0, NONE
+        if 0 < row.fault < TEXT_UNAVAILABLE:
             continue
-        number = name_of(store, batch, row.label + ID)
-        name = store.by_name[number]
-        slot = (name.planned if name.plan == state.plans else name.slot) - 1
-        if slot != NONE and documents[slot].doomed == state.plans:
-            slot = NONE
-        same_heading = slot != NONE and documents[slot].heading == row.heading
-        if row.action == KEEP_TEXT:
-            row.fault = 0 if same_heading else TEXT_UNAVAILABLE
-            continue
-        if slot == NONE if row.action == DELETE else same_heading and documents[slot].body == row.body:
+        new, deletes = documents[slots], row.action == DELETE or row.action == TOMBSTONE
+        name_document(names, batch.labels, row.label, new)
+        row.fault = 0
+        slot = _deleted_slot(store, policy, row, new) if deletes else _named_slot(store, policy, new)
+        if row.fault or not (deletes or _is_change(store, row, slot)):
             continue
 
         seq += 1
         row.seq, row.born = seq, seq if slot == NONE else documents[slot].born
-        if slot == NONE and live >= window > 0:
-            while not documents[oldest].live or documents[oldest].doomed == state.plans:
+        if slot == NONE and not deletes and live >= policy.window > 0:
+            while not documents[oldest].live:
                 oldest += 1
             slot = oldest
         if slot != NONE:
-            row.removes, documents[slot].doomed = documents[slot].seq, state.plans
+            row.removes, row.removed_slot = documents[slot].seq, slot
+            leave(names, documents[slot], slot)
             live -= 1
-        if row.action == DELETE:
+        if deletes:
             row.effect = DELETED
             continue
         row.effect, row.ingested = ADDED, max(now, state.ingested)  # never backwards, so the oldest expire first
-        describe(documents[slots], row, number)
-        documents[slots].start, documents[slots].size = row.start, row.end - row.start
+        copy_row(new, row)
+        new.start, new.size = row.start, row.end - row.start
+        enter(names, new, slots)
         slots, live = slots + 1, live + 1
-        name.plan, name.planned = state.plans, slots
 
-
-@kernel
-def tally_rows(store: Store, batch: Batch, numbers: Array, budget: int, tally: Tally) -> tuple[int, int]:
-    """Tallies the rows just planned until `budget` terms are touched. Returns how many rows, and how many terms."""
-    touched, planned = 0, store.state.slots
-    for i, row in enumerate(batch.rows):
-        if touched >= budget:
-            return i, touched
-        if row.effect == NOTHING:
-            continue
-        if row.removes > store.state.seq:
-            earlier = store.documents[first_from(store.documents, store.state.slots, planned, row.removes)]
-            for posting in batch.postings[earlier.start : earlier.start + earlier.size]:
-                touched = _move(tally, touched, numbers[posting.term], -1)
-        elif row.removes:
-            for entry in entries_of(store, slot_of(store, row.removes))[0]:
-                touched = _move(tally, touched, term_of(entry), -1)
+    for i in range(len(batch.rows) - 1, -1, -1):
+        row = batch.rows[i]
         if row.effect == ADDED:
-            planned += 1
-            for posting in batch.postings[row.start : row.end]:
-                touched = _move(tally, touched, numbers[posting.term], 1)
-    return len(batch.rows), touched
+            slots -= 1
+            leave(names, documents[slots], slots)
+        if row.removes:
+            enter(names, documents[row.removed_slot], row.removed_slot)
+
+
+@step
+def _named_slot(store: Store, policy: Fields, new: Fields) -> int:
+    """The live document of which this is a version, or `NONE`."""
+    by_id = store.names.holders[new.id]
+    if policy.global_ids and by_id.id_count == 1:
+        return int(by_id.id_slots)
+    return int(store.names.holders[new.identity].identified - 1)
+
+
+@step
+def _deleted_slot(store: Store, policy: Fields, row: Fields, named: Fields) -> int:
+    """The live document that a delete means, or `NONE`. Sets the row's fault if that is in doubt."""
+    holders = store.names.holders[named.id]
+    if named.identity != named.id:  # it has a scope
+        slot = _named_slot(store, policy, named)
+    elif row.action == TOMBSTONE and holders.key_count:
+        slot = _only_slot(holders.key_count, holders.key_slots)
+    else:
+        slot = _only_slot(holders.id_count, holders.id_slots)
+    if slot == SEVERAL:
+        row.fault = AMBIGUOUS_DELETE
+    elif slot != NONE and row.action == TOMBSTONE and store.documents[slot].key != named.id:
+        row.fault = OTHER_KEY
+    return slot
 
 
 @inlined
-def _move(tally: Tally, touched: int, term: int, change: int) -> int:
-    delta = tally.deltas[term]
-    tally.touched[touched] = term
-    tally.deltas[term] = (delta | 1) + 2 * change
-    return touched + int(delta == 0)
+def _is_change(store: Store, row: Fields, slot: int) -> bool:
+    """Whether a put changes the document in this slot. Sets the row's fault if it needs a text that it lacks."""
+    same_heading = slot != NONE and store.documents[slot].heading == row.heading
+    same_body = slot != NONE and store.documents[slot].body == row.body
+    if row.action == KEEP_TEXT and not same_body:  # so the stored text could not be filled in
+        row.fault = 0 if same_heading else TEXT_UNAVAILABLE
+        return False
+    return slot == NONE if row.action == BACKFILL else not (same_heading and same_body)
+
+
+def tally(store: Store, batch: Batch, numbers: Array, budget: int, deltas: Array) -> tuple[Batch, Counts]:
+    """The first rows of a plan, at least one, up to where they have changed the df of `budget` terms, and the result.
+
+    `deltas` is work space: a zero for each term.
+    """
+    state, touched = store.state, np.empty(budget + 2 * MAX_DISTINCT_TERMS + 1, np.int64)
+    taken, count = _tally_rows(store, batch, numbers, budget, deltas, touched)
+    touched, rows = touched[:count], batch.rows[:taken]
+    changes = deltas[touched] >> 1
+    deltas[touched] = 0
+    touched, changes = touched[changes != 0], changes[changes != 0]
+    before = store.terms["df"][touched]
+    after = before + changes
+    return batch.with_rows(rows), Counts(
+        take(store.vocabulary, touched),
+        after,
+        state.live + int(np.count_nonzero(rows["effect"] == ADDED) - np.count_nonzero(rows["removes"])),
+        state.terms,
+        state.terms + int(np.count_nonzero(after) - np.count_nonzero(before)),
+        int(rows["seq"].max(initial=state.seq + 1)),
+    )
+
+
+@kernel
+def _tally_rows(
+    store: Store, batch: Batch, numbers: Array, budget: int, deltas: Array, touched: Array
+) -> tuple[int, int]:
+    """Returns how many rows it took, and how many terms it has listed in `touched`."""
+    count, planned = 0, store.state.slots
+    for i, row in enumerate(batch.rows):
+        if count >= budget:
+            return i, count
+        if row.removes:
+            slot = first_from(store.documents, store.state.oldest, planned, row.removes)
+            if slot < store.state.slots:
+                for entry in entries_of(store, slot)[0]:
+                    count = _move(deltas, touched, count, term_of(entry), -1)
+            else:
+                earlier = store.documents[slot]
+                for posting in batch.postings[earlier.start : earlier.start + earlier.size]:
+                    count = _move(deltas, touched, count, numbers[posting.term], -1)
+        if row.effect == ADDED:
+            planned += 1
+            for posting in batch.postings[row.start : row.end]:
+                count = _move(deltas, touched, count, numbers[posting.term], 1)
+    return len(batch.rows), count
+
+
+@inlined
+def _move(deltas: Array, touched: Array, count: int, term: int, change: int) -> int:
+    """A touched term's delta is twice its change plus one, so that only an untouched term's is 0."""
+    delta = deltas[term]
+    touched[count] = term
+    deltas[term] = (delta | 1) + 2 * change
+    return count + int(delta == 0)

@@ -1,6 +1,7 @@
 """The live documents, as term counts and never weights, and each term's document frequency.
 
 A document has a slot, and slots are in order of `seq`. A removed document keeps its slot until space is reclaimed.
+The store is the whole state of a corpus: every index can be built again from it.
 """
 
 import math
@@ -8,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout
+from streamtfidf.compiled.arrays import PADDING, Array, Fields, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
-from streamtfidf.compiled.strings import Strings, Table, intern, new_table, with_room
-from streamtfidf.text.batch import ADDED, ID, NOTHING, SCOPE, TITLE, Batch
-from streamtfidf.text.weighting import Weighting
+from streamtfidf.compiled.strings import Strings, Table, append, new_table, with_more_strings, with_room
+from streamtfidf.corpus.live.names import NAME, NAMES_PER_ROW, NONE, SCRATCH_BYTES, Names, enter, leave, name_document
+from streamtfidf.text.batch import ADDED, KEPT, LABELS, NOTHING, TITLE, Batch
+from streamtfidf.text.weighting import Weighting, idf_of_logs
 
-NONE = -1
 COUNT_BITS, LARGE = 4, 15
 STATE = layout(
     seq="i8",
@@ -23,11 +24,16 @@ STATE = layout(
     oldest="i8",  # the first live slot
     entries="i8",
     dead_entries="i8",
+    dead_bytes="i8",  # of labels and texts
     terms="i8",  # those with df above 0
     ingested="i8",  # the latest time of ingest
-    plans="i8",
+    holds_texts="?",
+    sketched="?",  # whether any document has had a sketch
+    packing="?",  # see `reclaim.py`
     **dict(zip(Weighting._fields, ("f8", "i8", "i8", "f8", "?", "?", "?"), strict=True)),
 )
+# A document has these fields of the row that added it. Entries of the journal store the same ones.
+COPIED = ("seq", "born", "ingested", "time", "heading", "body", "title_terms", "has_text")
 DOCUMENT = layout(
     seq="i8",
     born="i8",
@@ -37,10 +43,13 @@ DOCUMENT = layout(
     body="u8",
     start="i8",  # its entries
     size="i4",
-    id="i4",  # numbers in `names`
+    title_terms="i4",  # how many of its first entries are terms of the title
+    id="i4",  # these four are numbers in `names`; see `names.py`
     scope="i4",
+    identity="i4",
+    key="i4",
     live="?",
-    doomed="i8",  # the plan that would remove it
+    has_text="?",
 )
 TERM = layout(
     log_df="f8",  # ln(df + b)
@@ -48,34 +57,35 @@ TERM = layout(
     df="i4",
     query_count="u4",
 )
-NAME = layout(slot="i4", planned="i4", plan="i8")  # slots are stored plus one, so that zeros mean none
 
 
 class Store(NamedTuple):
     state: Fields
     documents: Array
+    removed: Array  # slots in order of removal, from which an index can catch up; `slots - live` are in use
     # A document's terms, as term << 4 | count. A count from LARGE up is stored as LARGE, and in full after the terms.
     entries: Array
+    sketch: Array  # a byte for each entry, as in a batch
     terms: Array
     logs: Array  # ln(i). Every logarithm comes from here, or an IDF of zero would come out as 1e-16.
     vocabulary: Table
-    names: Table  # ids and scopes
-    by_name: Array
-    titles: Strings
+    names: Names
+    labels: Strings  # two for each slot: the start of the title, and the kept fields
+    texts: Strings  # two for each slot if the store holds texts: the whole title, and the text
 
 
-def new_store(weighting: Weighting) -> Store:
-    titles = Strings(np.zeros(PADDING, np.uint8), np.zeros(1, np.int64))
+def new_store(weighting: Weighting, holds_texts: bool = False) -> Store:
     return Store(
-        fields(STATE, **weighting._asdict()),
+        fields(STATE, holds_texts=holds_texts, **weighting._asdict()),
         np.zeros(0, DOCUMENT),
+        np.zeros(0, np.int32),
         np.zeros(0, np.uint32),
+        np.zeros(0, np.uint8),
         np.zeros(0, TERM),
         _logs(1024),
         new_table(),
-        new_table(),
-        np.zeros(0, NAME),
-        titles,
+        Names(new_table(), np.zeros(0, NAME), np.zeros(SCRATCH_BYTES, np.uint8)),
+        *(Strings(np.zeros(PADDING, np.uint8), np.zeros(1, np.int64)) for _ in range(2)),
     )
 
 
@@ -85,16 +95,18 @@ def _logs(count: int) -> Array:
 
 @kernel
 def has_room(store: Store, batch: Batch) -> bool:
-    slots, label_bytes = store.state.slots + len(batch.rows), len(batch.labels.data)
+    held, label_bytes = store.state.slots, len(batch.labels.data)
+    slots, text_bytes = held + len(batch.rows), len(batch.texts.data)
     return bool(
         slots <= len(store.documents)
         and slots + 2 < len(store.logs)
         and store.state.entries + 2 * len(batch.postings) <= len(store.entries)
-        and store.titles.offsets[store.state.slots] + label_bytes <= len(store.titles.data)
+        and store.labels.offsets[2 * held] + label_bytes <= len(store.labels.data)
+        and (not store.state.holds_texts or store.texts.offsets[2 * held] + text_bytes <= len(store.texts.data))
         and _fits(store.vocabulary, len(batch.terms.offsets), len(batch.terms.data))
-        and _fits(store.names, 2 * len(batch.rows), label_bytes)
+        and _fits(store.names.table, NAMES_PER_ROW * len(batch.rows), 2 * label_bytes + len(batch.rows))
         and len(store.terms) >= len(store.vocabulary.offsets)
-        and len(store.by_name) >= len(store.names.offsets)
+        and len(store.names.holders) >= len(store.names.table.offsets)
     )
 
 
@@ -105,27 +117,28 @@ def _fits(table: Table, count: int, size: int) -> bool:
 
 
 def with_room_for(store: Store, batch: Batch) -> Store:
-    """The store, or a copy in larger arrays, with room for the whole batch."""
+    """The store, or a copy in larger arrays, with room for the whole batch. The store itself stays usable."""
     if has_room(store, batch):
         return store
-    slots, entries, rows = store.state.slots, store.state.entries, len(batch.rows)
+    state, rows, label_bytes = store.state, len(batch.rows), len(batch.labels.data)
+    slots = state.slots
     documents = grown(store.documents, slots, slots + rows)
+    entries = grown(store.entries, state.entries, state.entries + 2 * len(batch.postings))
     vocabulary = with_room(store.vocabulary, len(batch.terms.offsets), len(batch.terms.data))
-    names = with_room(store.names, 2 * rows, len(batch.labels.data))
-    title_bytes = int(store.titles.offsets[slots])
+    table = with_room(store.names.table, NAMES_PER_ROW * rows, 2 * label_bytes + rows)
+    more = 2 * (len(documents) - slots)
     return Store(
-        store.state,
+        state,
         documents,
-        grown(store.entries, entries, entries + 2 * len(batch.postings)),
+        grown(store.removed, slots - state.live, len(documents)),
+        entries,
+        grown(store.sketch, state.entries * state.sketched, len(entries)),
         grown(store.terms, vocabulary.state.size, len(vocabulary.offsets)),
         store.logs if len(store.logs) > slots + rows + 2 else _logs((slots + rows) * 5 // 4 + 3),
         vocabulary,
-        names,
-        grown(store.by_name, names.state.size, len(names.offsets)),
-        Strings(
-            grown(store.titles.data, title_bytes, title_bytes + len(batch.labels.data)),
-            grown(store.titles.offsets, slots + 1, len(documents) + 1),
-        ),
+        Names(table, grown(store.names.holders, table.state.size, len(table.offsets)), store.names.scratch),
+        with_more_strings(store.labels, 2 * slots, more, label_bytes),
+        with_more_strings(store.texts, 2 * slots, more, len(batch.texts.data)) if state.holds_texts else store.texts,
     )
 
 
@@ -165,14 +178,7 @@ def log_documents(store: Store) -> float:
     return float(store.logs[store.state.live + store.state.a])
 
 
-@inlined
-def idf(state: Fields, log_n: float, log_df: float) -> float:
-    return float(max(0.0, state.scale * (log_n - log_df) + state.c))
-
-
-@inlined
-def name_of(store: Store, batch: Batch, label: int) -> int:
-    return intern(store.names, batch.labels.data, batch.labels.offsets[label], batch.labels.offsets[label + 1])
+idf = inlined(idf_of_logs)  # takes the store's state as the weighting
 
 
 @step
@@ -208,9 +214,9 @@ def apply_row(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     if row.effect == NOTHING or row.seq <= store.state.seq:
         return
     store.state.seq = row.seq
-    slot = slot_of(store, row.removes) if row.removes else NONE
-    if slot != NONE:
-        _remove(store, slot)
+    row.removed_slot = slot_of(store, row.removes) if row.removes else NONE
+    if row.removed_slot != NONE:
+        _remove(store, row.removed_slot)
     if row.effect == ADDED:
         _add(store, batch, numbers, row)
 
@@ -218,17 +224,20 @@ def apply_row(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
 @inlined
 def _remove(store: Store, slot: int) -> None:
     state, document, logs = store.state, store.documents[slot], store.logs[store.state.b :]
-    document.live = False
-    store.by_name[document.id].slot = 0
+    leave(store.names, document, slot)
     gone = 0
     for entry in entries_of(store, slot)[0]:
         term = store.terms[term_of(entry)]
         term.df -= 1
         term.log_df = logs[np.uint32(term.df)]
         gone += term.df == 0
+    store.removed[state.slots - state.live] = slot
     state.terms -= gone
     state.live -= 1
     state.dead_entries += document.size
+    state.dead_bytes += store.labels.offsets[2 * slot + 2] - store.labels.offsets[2 * slot]
+    if state.holds_texts:
+        state.dead_bytes += store.texts.offsets[2 * slot + 2] - store.texts.offsets[2 * slot]
     while state.oldest < state.slots and not store.documents[state.oldest].live:
         state.oldest += 1
 
@@ -237,12 +246,11 @@ def _remove(store: Store, slot: int) -> None:
 def _add(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     state, slot, logs = store.state, store.state.slots, store.logs[store.state.b :]
     document = store.documents[slot]
-    describe(document, row, name_of(store, batch, row.label + ID))
-    document.scope = name_of(store, batch, row.label + SCOPE)
+    name_document(store.names, batch.labels, row.label, document)
+    copy_row(document, row)
+    enter(store.names, document, slot)
     document.start, document.size = state.entries, row.end - row.start
-    store.by_name[document.id].slot = slot + 1
-    titles, offsets = store.titles, batch.labels.offsets[row.label + TITLE :]
-    titles.offsets[slot + 1] = copy_bytes(titles.data, titles.offsets[slot], batch.labels.data, offsets[0], offsets[1])
+    _keep_strings(store, batch, row, slot)
 
     entries, spill, new = store.entries[document.start :], np.int64(document.size), 0
     for i, posting in enumerate(batch.postings[row.start : row.end]):
@@ -255,6 +263,9 @@ def _add(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
         new += term.df == 0
         term.df += 1
         term.log_df = logs[np.uint32(term.df)]
+    state.sketched |= len(batch.sketch) > 0
+    for i in range(document.size if state.sketched else 0):
+        store.sketch[document.start + i] = batch.sketch[row.start + i] if len(batch.sketch) else 0
     state.entries += spill
     state.terms += new
     state.slots += 1
@@ -262,8 +273,18 @@ def _add(store: Store, batch: Batch, numbers: Array, row: Fields) -> None:
     state.ingested = max(state.ingested, row.ingested)
 
 
+@step
+def _keep_strings(store: Store, batch: Batch, row: Fields, slot: int) -> None:
+    append(store.labels, 2 * slot, batch.labels, row.label + TITLE)
+    append(store.labels, 2 * slot + 1, batch.labels, row.label + KEPT)
+    for part in range(2 if store.state.holds_texts else 0):
+        has_text = row.has_text and len(batch.texts.offsets) > 1
+        append(store.texts, 2 * slot + part, batch.texts, row.label // LABELS * 2 + part if has_text else NONE)
+
+
 @inlined
-def describe(document: Fields, row: Fields, name: int) -> None:
+def copy_row(document: Fields, row: Fields) -> None:
+    """Copies the fields that `COPIED` lists."""
     document.seq, document.born, document.ingested, document.time = row.seq, row.born, row.ingested, row.time
-    document.heading, document.body, document.id = row.heading, row.body, name
-    document.live, document.doomed = True, 0
+    document.heading, document.body = row.heading, row.body
+    document.title_terms, document.has_text = row.title_terms, row.has_text

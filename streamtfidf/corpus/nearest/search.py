@@ -14,6 +14,7 @@ import numpy as np
 from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.corpus.arena import LIST, Arena, enlarged, make_room, new_arena
+from streamtfidf.corpus.live.lookup import meets
 from streamtfidf.corpus.live.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
 from streamtfidf.corpus.scoring import SLACK, Query, cosine, keep_best, may_match
 
@@ -128,12 +129,12 @@ def _insert(ranking: Ranking, store: Store, slot: int) -> bool:
 @step
 def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     """Fills `hits` with the most similar documents above 0, best first. Returns how many."""
-    facts, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
-    for entry in query.entries[: facts.size]:
+    state, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
+    for entry in query.entries[: state.size]:
         number = term_of(entry)
         term, postings = store.terms[number], ranking.arena.items[_span(ranking.lists[number])]
         # With no weights at all only equal counts score, and any document with a shared term may have those.
-        factor = term.query * idf(store.state, log_documents(store), term.log_df) / facts.norm if facts.norm else 1e9
+        factor = term.query * idf(store.state, log_documents(store), term.log_df) / state.norm if state.norm else 1e9
         if len(postings) < CODES:
             for posting in postings:
                 dots[posting >> CODE_BITS] += factor * _most_tf(store, posting & (CODES - 1))
@@ -144,14 +145,15 @@ def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
                 dots[posting >> CODE_BITS] += by_code[posting & (CODES - 1)]
 
     count, needed = 0, 0.0
-    margin = 1 + 2e-7 * (facts.size + 8)  # for sums in float32
+    margin = 1 + 2e-7 * (state.size + 8)  # for sums in float32
     for slot in range(len(dots)):
         dot, dots[slot] = np.float64(dots[slot]), 0
-        if dot * dot > needed * max(ranking.floors[slot], 0.0) and may_match(store, facts, slot):
+        promising = dot * dot > needed * max(ranking.floors[slot], 0.0)
+        if promising and may_match(store, state, slot) and meets(store, slot, query.where):
             similarity = cosine(store, query, slot)
             if similarity > 0:
                 count = keep_best(hits, count, slot, store.documents[slot].born, similarity)
-                if count == len(hits) and facts.norm:
+                if count == len(hits) and state.norm:
                     needed = (max(hits[count - 1].similarity - SLACK, 0.0) / margin) ** 2
     return count
 

@@ -1,0 +1,135 @@
+"""From the hits that a search returns to matches. A field on matches is worked out in `describe_hits`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout
+from streamtfidf.compiled.jit import step
+from streamtfidf.compiled.strings import Strings, Table, unpack
+from streamtfidf.corpus.live.lookup import datetime_of
+from streamtfidf.corpus.live.store import Store, entries_of, term_of
+from streamtfidf.corpus.scoring import contributions, heaviest
+from streamtfidf.records.document import MAX_DISTINCT_TERMS
+from streamtfidf.records.kept import kept_fields
+from streamtfidf.records.match import Match
+from streamtfidf.text.batch import NO_STRINGS
+
+TOP_TERMS = 5
+MATCH = layout(similarity="f8", time="i8")
+# A match's strings, and how many there are. Each term of a list ends in a newline.
+ID, SCOPE, TITLE, KEPT, SHARED_TERMS, STRINGS = range(6)
+NEWLINE = 10
+STATE = layout(count="i8", full="?")
+
+
+class Matches(NamedTuple):
+    """Described hits. They are copies, so they outlive any change to the corpus."""
+
+    records: Array
+    strings: Strings
+
+    def built(self, start: int, end: int, timestamp: Callable[[int], Any] = datetime_of) -> list[Match]:
+        """Some of them as objects. `timestamp` converts from milliseconds."""
+        offsets = self.strings.offsets[STRINGS * start : STRINGS * end + 1]
+        strings = unpack(Strings(self.strings.data[offsets[0] :], offsets - offsets[0]))
+        return [
+            _match(record, strings[STRINGS * i : STRINGS * (i + 1)], timestamp)
+            for i, record in enumerate(self.records[start:end].tolist())
+        ]
+
+
+def _match(record: tuple[Any, ...], strings: Sequence[bytes], timestamp: Callable[[int], Any]) -> Match:
+    similarity, time = record
+    return Match(
+        id=strings[ID].decode(),
+        title=strings[TITLE].decode(),
+        similarity=similarity,
+        shared_terms=strings[SHARED_TERMS].decode().split("\n")[:-1],
+        timestamp=timestamp(time),
+        scope=strings[SCOPE].decode() or None,
+        kept=kept_fields(strings[KEPT]),
+    )
+
+
+NO_MATCHES = Matches(np.zeros(0, MATCH), NO_STRINGS)
+
+
+class MatchBuffer(NamedTuple):
+    """Where kernels write matches. Once something has not fitted, `state.full` is set and nothing more is written."""
+
+    state: Fields
+    records: Array
+    strings: Strings
+    products: Array  # work space
+    top: Array
+
+    def enlarged(self) -> "MatchBuffer":
+        """A copy with more room, and the first `state.count` matches."""
+        count, (data, offsets) = self.state.count, self.strings
+        records = grown(self.records, count, 2 * count + 1001)  # a list of hits has at most a thousand
+        data = grown(data, offsets[STRINGS * count], len(data) + 1)
+        self.state.full = False
+        return self._replace(
+            records=records, strings=Strings(data, grown(offsets, STRINGS * count + 1, STRINGS * len(records) + 1))
+        )
+
+    def emptied(self) -> Matches:
+        """Takes out what has been written."""
+        count, self.state.count = self.state.count, 0
+        if not count:
+            return NO_MATCHES
+        offsets = self.strings.offsets[: STRINGS * count + 1].copy()
+        return Matches(self.records[:count].copy(), Strings(self.strings.data[: offsets[-1] + PADDING].copy(), offsets))
+
+
+def new_match_buffer() -> MatchBuffer:
+    strings = Strings(np.zeros(1 << 16, np.uint8), np.zeros(STRINGS * 256 + 1, np.int64))
+    work = np.empty(MAX_DISTINCT_TERMS), np.empty(TOP_TERMS, np.int64)
+    return MatchBuffer(fields(STATE), np.zeros(256, MATCH), strings, *work)
+
+
+@step
+def describe_hits(store: Store, hits: Array, out: MatchBuffer) -> None:
+    """Adds a match for each hit of the open query, or none at all if they do not fit."""
+    count, names = out.state.count, store.names.table
+    out.state.full |= count + len(hits) > len(out.records)
+    for hit in hits:
+        if out.state.full:
+            return
+        match, document, first = out.records[count], store.documents[hit.slot], STRINGS * count
+        match.similarity, match.time = hit.similarity, document.time
+        _put(out, first + ID, names.data, names.offsets, document.id)
+        _put(out, first + SCOPE, names.data, names.offsets, document.scope)
+        _put(out, first + TITLE, store.labels.data, store.labels.offsets, 2 * hit.slot)
+        _put(out, first + KEPT, store.labels.data, store.labels.offsets, 2 * hit.slot + 1)
+        products = out.products[: contributions(store, hit.slot, out.products)]
+        _put_heaviest(out, first + SHARED_TERMS, store.vocabulary, entries_of(store, hit.slot)[0], products)
+        count += 1
+    if not out.state.full:
+        out.state.count = count
+
+
+@step
+def _put(out: MatchBuffer, string: int, data: Array, offsets: Array, number: int) -> None:
+    out.strings.offsets[string + 1] = _copy(out, out.strings.offsets[string], data, offsets, number)
+
+
+@step
+def _put_heaviest(out: MatchBuffer, string: int, vocabulary: Table, entries: Array, weights: Array) -> None:
+    """Lists the terms of the entries with the largest weights above zero."""
+    at = out.strings.offsets[string]
+    for place in out.top[: heaviest(weights, out.top)]:
+        at = _copy(out, at, vocabulary.data, vocabulary.offsets, term_of(entries[place]))
+        if not out.state.full:
+            out.strings.data[at] = NEWLINE
+            at += 1
+    out.strings.offsets[string + 1] = at
+
+
+@step
+def _copy(out: MatchBuffer, at: int, data: Array, offsets: Array, number: int) -> int:
+    start, end = offsets[number], offsets[number + 1]
+    out.state.full |= at + end - start + PADDING >= len(out.strings.data)
+    return at if out.state.full else copy_bytes(out.strings.data, at, data, start, end)

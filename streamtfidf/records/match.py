@@ -1,0 +1,30 @@
+"""What the corpus says about its documents. Events, the library and HTTP all use these shapes."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+
+class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+    """A live document that is like another one, or like a query."""
+
+    id: str
+    title: str  # its first 200 characters
+    similarity: float
+    shared_terms: list[str]  # the five that add most to the similarity
+    timestamp: datetime | None = None
+    scope: str | None = None
+    kept: dict[str, Any] = {}  # the fields that the `keep` setting names
+
+
+class StoredDocument(msgspec.Struct, frozen=True):
+    """A live document. Where its text is not stored, `text` is None and `title` is cut at 200 characters."""
+
+    id: str
+    title: str
+    text: str | None
+    timestamp: datetime | None
+    scope: str | None
+    kept: dict[str, Any]
+    seq: int  # of its latest change

@@ -2,26 +2,27 @@
 
 import argparse
 import sys
+from typing import Any
 
 from streamtfidf.cli.figures import client_for
 from streamtfidf.cli.terminal import cells, columns, print_json, print_table, shortened, shortened_id, wants_json
 from streamtfidf.errors import BadQuery
-from streamtfidf.library.events import Match
 from streamtfidf.records.document import MAX_RECORD_BYTES
+from streamtfidf.records.match import Match
 from streamtfidf.records.syntax import parse_text, too_large
 from streamtfidf.settings import Settings
 
 
 def similar(settings: Settings, arguments: argparse.Namespace) -> int:
-    text, about = _text(arguments), {"id": arguments.id, "title": arguments.title, "scope": arguments.in_scope}
+    text, about = _text(arguments), {"id": arguments.id, "title": arguments.title}
     with client_for(settings) as client:
-        return _show(client.live().similar(text, arguments.limit, **about), arguments)
+        return _show(client.live().similar(text, arguments.limit, **about, **_narrowing(arguments)), arguments)
 
 
 def search(settings: Settings, arguments: argparse.Namespace) -> int:
     text = _text(arguments) or ""
     with client_for(settings) as client:
-        return _show(client.live().search(text, arguments.limit, scope=arguments.in_scope), arguments)
+        return _show(client.live().search(text, arguments.limit, **_narrowing(arguments)), arguments)
 
 
 def keywords(settings: Settings, arguments: argparse.Namespace) -> int:
@@ -51,6 +52,10 @@ def explain(settings: Settings, arguments: argparse.Namespace) -> int:
         print(f"Similarity {similarity:.4f}\n")
         print_table(["term", "adds", f"in {arguments.id}", f"in {arguments.other_id or 'the text'}"], terms)
     return 0
+
+
+def _narrowing(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {"scope": arguments.in_scope, "where": arguments.where, "min_similarity": arguments.min_similarity}
 
 
 def _text(arguments: argparse.Namespace) -> str | None:

@@ -1,5 +1,6 @@
 """Every command: the settings that it takes, its own arguments, and where its code is. That loads only when it runs."""
 
+import argparse
 from typing import Any, NamedTuple
 
 Argument = tuple[tuple[str, ...], dict[str, Any]]
@@ -27,6 +28,16 @@ def count(default: int, what: str) -> Argument:
     )
 
 
+class Conditions(argparse.Action):
+    """Gathers each FIELD=VALUE into one dict."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        (field, equals, value), earlier = values.partition("="), getattr(namespace, self.dest)
+        if not (field and equals) or field in earlier:
+            raise argparse.ArgumentError(self, "must be FIELD=VALUE, and name each field once")
+        setattr(namespace, self.dest, earlier | {field: value})
+
+
 ENGINE = ("input", "text", "corpus", "matching", "output")
 WORKER = (*ENGINE, "redis", "kafka", "worker")
 FILES = argument(
@@ -39,6 +50,14 @@ TEXT = argument(
 TITLE = argument("--title", default="", help="the text's title")
 ID = argument("--id", help="ask about this live document, not a text")
 SCOPE = argument("--scope", dest="in_scope", metavar="VALUE", help="the scope to look in")
+WHERE = argument(
+    "--where",
+    action=Conditions,
+    default={},
+    metavar="FIELD=VALUE",
+    help="only documents whose kept field has this value; may be repeated for other fields",
+)
+AT_LEAST = argument("--min-similarity", type=float, default=0.0, metavar="COSINE", help="leave out weaker results")
 
 # fmt: off
 COMMANDS = {
@@ -65,10 +84,10 @@ COMMANDS = {
         JSON, switch("--no-lag", help="do not ask Kafka"),
     )),
     "similar": Command("ask:similar", "list the live documents most like a text or an id", ("redis",), (
-        TEXT, TITLE, ID, SCOPE, count(10, "how many"), JSON,
+        TEXT, TITLE, ID, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
     )),
     "search": Command("ask:search", "rank the live documents by a few words", ("redis",), (
-        TEXT, SCOPE, count(10, "how many"), JSON,
+        TEXT, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
     )),
     "keywords": Command("ask:keywords", "list the heaviest terms of a text or an id", ("redis",), (
         TEXT, TITLE, ID, SCOPE, count(5, "how many"), JSON,
@@ -76,6 +95,9 @@ COMMANDS = {
     "explain": Command("ask:explain", "show why two live documents match, term by term", ("redis",), (
         argument("id", metavar="ID"), argument("other_id", metavar="OTHER_ID", nargs="?"),
         argument("--text", help="compare with this text, not another id"), TITLE, SCOPE, JSON,
+    )),
+    "export": Command("export:export", "print the live documents as JSON Lines, oldest first", ("redis",), (
+        SCOPE, WHERE,
     )),
     "serve": Command("serve:serve", "serve the dashboard and the HTTP API from Redis", ("redis", "http"), service=True),
     "evaluate": Command("evaluate:evaluate", "measure recall and alerts on a file with labelled duplicates", ENGINE, (

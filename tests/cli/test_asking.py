@@ -47,6 +47,13 @@ def test_similar_and_search_answer_as_a_corpus_in_memory_does(ask):
         assert [match["id"] for match in ran.json] == list(ids)
 
 
+def test_a_query_can_be_narrowed_and_shows_kept_fields(ask):
+    assert [(m["id"], m["kept"]) for m in ask("search", "storm", "--where", "link=/a").json] == [("a", {"link": "/a"})]
+    assert [match["id"] for match in ask("similar", "--id", "b", "--min-similarity", 0.5).json] == ["a"]
+    assert "not among the kept fields (link)" in ask("search", "storm", "--where", "url=/a").err
+    assert "each field once" in ask("search", "storm", "--where", "link=/a", "--where", "link=/b").err
+
+
 def test_search_on_a_terminal(ask):
     assert r"c   Budget \x1b[2J passed  council" in ask("search", "council", terminal=True).out
     assert ask("search", "withdrawn", terminal=True).out == "No live document shares a term with that.\n"

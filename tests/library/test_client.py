@@ -26,6 +26,8 @@ def test_a_client_weighs_under_the_stored_settings(stories):
         vector = client.vector("storms, storms and quays", title="Ferry")
         assert vector == pytest.approx(corpus.vector("storms, storms and quays", title="Ferry"))
         assert list(client.keywords("storms and quays", 2, title="Ferry")) == ["ferri", "and"]
+        assert client.vector("quays", hashed=True) == corpus.vector("quays", hashed=True) != {}
+        assert {term: weight.df for term, weight in client.weights("Storms quay").items()} == {"storm": 3, "quay": 2}
         assert client.vector("") == client.weights() == {}
 
 

@@ -82,7 +82,7 @@ class Pipeline(ExitStack):
         name = uuid.uuid4().hex[:8]
         topics = {"input_topic": f"{name}-in", "output_topic": f"{name}-out", "dlq_topic": f"{name}-dlq"}
         self._kafka, self._topics = kafka, list(topics.values())
-        self._options = {"corpus": name, "bootstrap_server": kafka.address, **topics, **options}
+        self._options = {"corpus": name, "bootstrap_server": kafka.address, "partitions": 6, **topics, **options}
         self.settings = Settings.of(self._options)
         self._processes = []
         self._last_sends = {}  # by partition

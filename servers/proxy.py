@@ -1,10 +1,13 @@
 """A TCP proxy on loopback that breaks connections on request."""
 
+import re
 import socket
 import threading
 from contextlib import contextmanager, suppress
 
 from servers.waiting import free_port
+
+TRANSACTIONAL_ID = re.compile(rb"-[0-9a-f]{16}")
 
 
 class Proxy:
@@ -18,6 +21,8 @@ class Proxy:
         self._sockets = set()
         self._refusing = False
         self._marker = None
+        self._to_delay = self._delayed = None
+        self.late_deliveries = 0
 
     def start(self):
         self._listener = socket.create_server(("127.0.0.1", self.port))
@@ -44,6 +49,13 @@ class Proxy:
     def lose_reply(self, marker=b""):
         """Deliver the next request that contains `marker`, then cut its connection in place of the reply."""
         self._marker = marker
+
+    def delay(self, kind, until):
+        """Hold back a worker's next Kafka request of one `ApiKey`, and cut the worker's connection.
+
+        The request reaches the broker just before that worker's next one of the kind `until`.
+        """
+        self._to_delay, self._delayed = (kind, until), None
 
     def close(self):
         self._closing = self._refusing = True
@@ -88,8 +100,33 @@ class Proxy:
                     if self._marker is not None and self._marker in data:
                         self._marker = None
                         doomed.set()
+                if self._hold_back(data):
+                    break
+                self._deliver_late(data)
                 server.sendall(data)
         _cut(client, server)
+
+    def _hold_back(self, data):
+        with self._lock:
+            if self._to_delay and (worker := _worker_of(data, self._to_delay[0])):
+                self._delayed, self._to_delay = (data, worker, self._to_delay[1]), None
+                return True
+
+    def _deliver_late(self, data):
+        with self._lock:
+            if not self._delayed or _worker_of(data, self._delayed[2]) != self._delayed[1]:
+                return
+            late, self._delayed = self._delayed[0], None
+        with socket.create_connection(("127.0.0.1", self.target), timeout=10) as server:
+            server.sendall(late)
+            server.recv(1 << 16)
+        self.late_deliveries += 1
+
+
+def _worker_of(data, kind):
+    """The random part of its transactional id, if the data is one whole Kafka request of that kind."""
+    if int.from_bytes(data[:4]) == len(data) - 4 and int.from_bytes(data[4:6]) == kind:
+        return (found := TRANSACTIONAL_ID.search(data)) and found[0]
 
 
 def _relay_replies(server, client, doomed):

@@ -59,8 +59,7 @@ def _run(running):
     config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in shared.items()))
 
     _say("Starting a worker and the dashboard; the first time, they compile for about a minute")
-    # With one partition the sample arrives in the order of its file, originals before their copies.
-    options = ("--partitions", 1, "--metrics-port", free_port())
+    options = ("--metrics-port", free_port())
     worker = running.enter_context(Service.of(shared, folder / "worker.log", "run", *options)).ready()
     dashboard = running.enter_context(Service.of(shared, folder / "serve.log", "serve", "--port", 0)).ready()
 

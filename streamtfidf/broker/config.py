@@ -27,7 +27,8 @@ TUNING: dict[str, Any] = {
     # Room for a replay between two polls.
     "max_poll_interval_ms": 300_000,
     "fetch_max_bytes": 16 * MIB,
-    "max_partition_fetch_bytes": 4 * MIB,
+    # Merging by time holds up to two fetches of every partition.
+    "max_partition_fetch_bytes": 2 * MIB,
     # One fetch per broker is in flight, so a fetch of idle partitions holds up a busy one for this long.
     "fetch_max_wait_ms": 100,
     # One batch per partition is in flight, so batches must be large. A flush does not wait for the linger.
@@ -79,9 +80,9 @@ class ClientConfig:
     def admin(self) -> dict[str, Any]:
         return self._for(KafkaAdminClient)
 
-    def reader(self) -> dict[str, Any]:
-        """A consumer outside any group."""
-        return self.member() | {"group_id": None, "group_instance_id": None, "auto_offset_reset": "earliest"}
+    def reader(self, group: str | None = None) -> dict[str, Any]:
+        """A consumer that is no worker, in a group of the user's or in none."""
+        return self.member() | {"group_id": group, "group_instance_id": None, "auto_offset_reset": "earliest"}
 
     def member(self) -> dict[str, Any]:
         return self._for(KafkaConsumer) | {

@@ -37,6 +37,8 @@ PASSING = {
     "OffsetOutOfRange|LogTruncation": "the log no longer has the position being read",
     "MessageSizeTooLarge|RecordListTooLarge": "a record exceeds its topic's max.message.bytes, "
     "which can be known only with the DescribeConfigs ACL",
+    "Expiring|did not acknowledge": "records were not taken in time; a service that caps the size of a request, "
+    "as Azure Event Hubs does at 1 MB, needs that cap in --kafka-option max_request_size",
     "socket disconnected|ConnectionReset|Handshake failed": "the connection was closed; "
     "if that goes on, check --security-protocol",
 }
@@ -46,14 +48,14 @@ def is_permanent(error: BaseException) -> bool:
     return _advice(PERMANENT, error) is not None
 
 
-def translate(error: BaseException, settings: Settings, action: str) -> StreamTfidfError:
+def translate(error: BaseException, settings: Settings, action: str, group: str | None = None) -> StreamTfidfError:
     """`action` completes "cannot ...". Whatever is not known to be permanent is worth another try."""
     if isinstance(error, StreamTfidfError):
         return error
     advice = _advice(PERMANENT, error) or _advice(PASSING, error)
     reason = _text(error)[:200]
     if advice:
-        reason = f"{advice.format(user=settings.sasl_username, group=settings.consumer_group)} ({reason})"
+        reason = f"{advice.format(user=settings.sasl_username, group=group or settings.consumer_group)} ({reason})"
     kind = SetupError if is_permanent(error) else Unavailable
     return kind(complaint(settings, action, reason))
 
@@ -63,14 +65,14 @@ def complaint(settings: Settings, action: str, reason: str) -> str:
 
 
 @contextmanager
-def translated(settings: Settings, action: str) -> Iterator[None]:
+def translated(settings: Settings, action: str, group: str | None = None) -> Iterator[None]:
     """For calls into the client, which raises RuntimeError, ValueError and others besides its own errors."""
     try:
         yield
     except StreamTfidfError:
         raise
     except Exception as error:
-        raise translate(error, settings, action) from None
+        raise translate(error, settings, action, group) from None
 
 
 def _advice(table: dict[str, str], error: BaseException) -> str | None:

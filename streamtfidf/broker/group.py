@@ -1,7 +1,7 @@
 """Asking about the workers' consumer group, and forgetting it. Each function raises `Unavailable` or `SetupError`."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kafka import OffsetSpec, TopicPartition, errors
 
@@ -28,25 +28,19 @@ class PartitionLag(NamedTuple):
 def group_lag(settings: Settings) -> dict[int, PartitionLag]:
     """For each partition of the input topic; empty if there is no such topic."""
     config, group, name = ClientConfig(settings), settings.consumer_group, settings.input_topic
-    with admin_network(config, f"read the lag of {group}") as network:
-        admin = network.client
+    with admin_network(config, f"read the lag of {group}") as admin:
         try:
-            topic = describe_topic(admin, config, name, "DESCRIBE")
+            topic = describe_topic(admin.client, config, name, "DESCRIBE")
         except errors.UnknownTopicOrPartitionError:
             return {}
         named = [TopicPartition(name, number) for number in range(topic.partitions)]
-
-        def offsets(which: Any) -> Any:
-            return retrying(config, lambda: admin.list_partition_offsets(dict.fromkeys(named, which), "read_committed"))
-
-        stored = retrying(config, lambda: admin.list_group_offsets({group: named}))[group]
+        stored = admin.group_offsets(group, named)
         committed = {each: found.offset for each, found in stored.items() if found.offset >= 0}
-        first, end = offsets(OffsetSpec.EARLIEST), offsets(OffsetSpec.LATEST)
+        first, end = admin.offsets(named, OffsetSpec.EARLIEST), admin.offsets(named, OffsetSpec.LATEST)
     notes = {each: re.fullmatch(r"seq=(\d+)", found.metadata or "") for each, found in stored.items()}
     seqs = {each: int(note[1]) for each, note in notes.items() if note}
     return {
-        each.partition: PartitionLag(committed.get(each), first[each].offset, end[each].offset, seqs.get(each, 0))
-        for each in named
+        each.partition: PartitionLag(committed.get(each), first[each], end[each], seqs.get(each, 0)) for each in named
     }
 
 

@@ -10,6 +10,8 @@ Message = tuple[str, bytes | None, bytes | None, Headers]  # topic, key, value, 
 BACKFILL_HEADER = "streamtfidf.backfill"
 # A record with this header has lost its key and value, which were too large to hold. The header says how large.
 OMITTED_HEADER = "streamtfidf.omitted"
+# Orders records of different partitions that have the same timestamp. Its values are compared as bytes.
+ORDER_HEADER = "streamtfidf.order"
 
 
 class Record(Protocol):
@@ -30,7 +32,7 @@ class Record(Protocol):
 
 
 class Assignment(NamedTuple):
-    """One spell of owning some partitions. After any rebalance it compares unequal, even with the same partitions."""
+    """One period of owning some partitions. After any rebalance it compares unequal, even with the same partitions."""
 
     partitions: frozenset[int]
     membership: object  # what fences a commit
@@ -55,9 +57,10 @@ class Broker(Protocol):
         """
 
     def poll(self, wait: float, limit: int) -> tuple[Assignment | None, list[Record]]:
-        """Up to about `limit` records, in order within each partition, and the assignment they were read under.
+        """Up to `limit` records, in the order in which they were produced, and the assignment they were read under.
 
         Waits up to `wait` seconds for the first, and no longer than it takes to gather those already on their way.
+        In a backlog it may return none for a while, to let the other workers catch up.
         The assignment is None, with no records, while the group is not stable. Under a new assignment, or after
         `restart`, positions mean nothing until `seek`. A position that the log no longer has raises `Unavailable`.
         """
@@ -103,7 +106,7 @@ class Broker(Protocol):
         """The most bytes of key, value and headers that one message to this topic can hold. Known after `restart`."""
 
     def lag(self) -> dict[int, int]:
-        """Records not yet read in each owned partition, as far as is known without asking the broker."""
+        """Records not yet read in each owned partition, as of the last poll."""
 
     def close(self) -> None:
         """Leave the group and stop every thread. Never raises."""

@@ -1,5 +1,6 @@
 """TLS and SASL settings, checked before any connection is made."""
 
+import importlib.util
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from typing import Any
 
 from streamtfidf.errors import SettingError
 from streamtfidf.settings import Settings
+
+EXTRAS = {"AWS_MSK_IAM": ("botocore", "msk"), "GSSAPI": ("gssapi", "gssapi")}  # A mechanism's module, and its extra.
 
 
 def security_config(settings: Settings, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,6 +35,9 @@ def _sasl(settings: Settings, options: Mapping[str, Any]) -> dict[str, Any]:
         raise SettingError(f"--sasl-mechanism {mechanism} needs --sasl-username and --sasl-password")
     if mechanism == "OAUTHBEARER" and "sasl_oauth_token_provider" not in options:
         raise SettingError("--sasl-mechanism OAUTHBEARER needs --kafka-option sasl_oauth_token_provider=MODULE:CLASS")
+    module, extra = EXTRAS.get(mechanism, ("", ""))
+    if module and not importlib.util.find_spec(module):
+        raise SettingError(f"--sasl-mechanism {mechanism} needs {module}: pip install 'streamtfidf[{extra}]'")
     return {
         "sasl_mechanism": mechanism,
         "sasl_plain_username": settings.sasl_username,

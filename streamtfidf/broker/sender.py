@@ -1,5 +1,6 @@
 """Sending a stream of messages to a topic, outside any transaction."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -10,8 +11,8 @@ from kafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
 from streamtfidf.broker.admin import admin_network
 from streamtfidf.broker.config import MIB, ClientConfig
 from streamtfidf.broker.failures import translate, translated
-from streamtfidf.broker.interface import Message
-from streamtfidf.broker.producer import Producer
+from streamtfidf.broker.interface import ORDER_HEADER, Message
+from streamtfidf.broker.internals.producer import Producer
 from streamtfidf.broker.topics import FRAMING_BYTES, Topic, ensure_topics
 from streamtfidf.settings import Settings
 
@@ -27,6 +28,7 @@ def send_messages(
     too_large: TooLarge,
     topic: str = "",
     partition: Callable[[Message], int] | None = None,
+    in_order: bool = False,
 ) -> int:
     """Send messages, all for `topic` (by default the input topic), and return how many the broker acknowledged.
 
@@ -34,13 +36,15 @@ def send_messages(
     `WINDOW_BYTES` are in flight at most. One that the topic cannot take goes to `too_large`, with the topic's limit in
     bytes; where the limit may not be read, that call comes later and with None.
 
+    With `in_order`, messages for a topic of several partitions get a header by which a worker restores their order.
+
     Raises `Unavailable` or `SetupError` for any other failure. If `messages` raises, what it gave is delivered first.
     """
     config = ClientConfig(settings)
     name = topic or settings.input_topic
     with admin_network(config, f"check the topic {name}") as network:
         described = ensure_topics(network.client, config, {name: "WRITE"})[name]
-    with closing(_Window(config, described, too_large)) as window:
+    with closing(_Window(config, described, too_large, in_order)) as window:
         try:
             for message in messages:
                 window.add(message, partition(message) if partition else None)
@@ -54,7 +58,7 @@ def send_messages(
 class _Window:
     """The messages in flight. The client's own buffer has no bound."""
 
-    def __init__(self, config: ClientConfig, topic: Topic, too_large: TooLarge) -> None:
+    def __init__(self, config: ClientConfig, topic: Topic, too_large: TooLarge, in_order: bool) -> None:
         self.acknowledged = 0
         self._config = config
         self._name = topic.name
@@ -67,19 +71,24 @@ class _Window:
         self._messages: list[Message] = []
         self._futures: list[Any] = []
         self._bytes = 0
+        self._numbers = itertools.count() if in_order and topic.partitions > 1 else None
+        self._timestamp = 0
 
     def add(self, message: Message, partition: int | None) -> None:
         topic, key, value, headers = message
         if topic != self._name:
             raise ValueError(f"a message for {topic} among those for {self._name}")
+        if self._numbers:
+            headers = [*headers, (ORDER_HEADER, b"%012d" % next(self._numbers))]
         size = len(key or b"") + len(value or b"")
         for name, text in headers:
             size += len(name.encode()) + len(text or b"")
         if size > self._limit:
             self._too_large(message, self._limit)
             return
+        self._timestamp = max(self._timestamp, int(time.time() * 1000))  # The clock may be set back.
         try:
-            self._futures += self._producer.send([message], partition)
+            self._futures += self._producer.send([(topic, key, value, headers)], partition, self._timestamp)
         except Exception as error:
             raise translate(error, self._config.settings, self._action) from None
         self._messages.append(message)

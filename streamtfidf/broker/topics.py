@@ -8,16 +8,18 @@ from kafka import errors
 from kafka.admin import ConfigResource
 
 from streamtfidf.broker.admin import retrying
-from streamtfidf.broker.config import MIB, ClientConfig
+from streamtfidf.broker.batches import LARGEST_RECORD
+from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import complaint
 from streamtfidf.errors import SetupError
-from streamtfidf.records.document import MAX_RECORD_BYTES
+from streamtfidf.settings import Settings
 
 log = logging.getLogger(__name__)
 
-CREATED_MAX_MESSAGE_BYTES = MAX_RECORD_BYTES + MIB
+MOST_REPLICAS = 3
 ASSUMED_MAX_MESSAGE_BYTES = 1_000_000  # below the default of every Kafka version
 FRAMING_BYTES = 1024  # a batch's header, and the length fields of a record with up to a hundred headers
+REFUSED_WISHES = (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidReplicationFactorError)
 
 
 class Topic(NamedTuple):
@@ -29,6 +31,11 @@ class Topic(NamedTuple):
     @property
     def batch_limit(self) -> int:
         return self.max_message_bytes or ASSUMED_MAX_MESSAGE_BYTES
+
+
+def written_topics(settings: Settings) -> list[str]:
+    """Return the topics that a worker writes to."""
+    return [name for name in (settings.output_topic, settings.alerts_topic, settings.dlq_topic) if name]
 
 
 def ensure_topics(admin: Any, config: ClientConfig, needs: Mapping[str, str]) -> dict[str, Topic]:
@@ -62,15 +69,16 @@ def describe_topic(admin: Any, config: ClientConfig, name: str, need: str) -> To
 
 def _create(admin: Any, config: ClientConfig, name: str) -> None:
     partitions = config.settings.partitions
-    # Hosted clusters cap the message size, and refuse a topic that asks for more.
-    for configs in ({"max.message.bytes": str(CREATED_MAX_MESSAGE_BYTES)}, {}):
-        request = {name: {"num_partitions": partitions, "configs": configs}}
-        [answer] = admin.create_topics(request, raise_errors=False)["topics"]
+    replicated: dict[str, Any] = {"replication_factor": min(MOST_REPLICAS, len(admin.describe_cluster()["brokers"]))}
+    roomy = {"configs": {"max.message.bytes": str(LARGEST_RECORD)}}
+    # Hosted clusters cap the message size or fix the replication, and refuse a topic that asks for something else.
+    for wishes in (replicated | roomy, replicated, roomy, {}):
+        [answer] = admin.create_topics({name: {"num_partitions": partitions, **wishes}}, raise_errors=False)["topics"]
         error = errors.for_code(answer["error_code"])
-        if error not in (errors.PolicyViolationError, errors.InvalidConfigurationError):
+        if error not in REFUSED_WISHES:
             break
     if error is errors.NoError:
-        log.info("Created the topic %s with %d partitions", name, partitions)
+        log.info("Created the topic %s with %d partition%s", name, partitions, "s" * (partitions > 1))
     elif issubclass(error, errors.RetriableError):
         raise error(name)
     elif error is not errors.TopicAlreadyExistsError:

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import msgspec
 
-from streamtfidf.broker.reader import Reader, TopicRecord
+from streamtfidf.broker.reader import GroupReader, Reader, TopicRecord
+from streamtfidf.errors import SettingError
 from streamtfidf.library.events import DeletedEvent, DuplicateEvent, Event, VectorEvent, parse_event
 from streamtfidf.settings import Settings
 
@@ -15,18 +16,31 @@ log = logging.getLogger(__name__)
 
 
 class Subscriber:
-    """Reads committed events, in order for each id, and commits no offsets. Takes the Kafka settings as keywords.
+    """Iterates over committed events, in order for each document. Use it as a context manager.
 
-    It starts at the first event, or with `from_end` at the next. It waits for more unless `follow` is False.
-    Given a `corpus`, it leaves out the events of other corpora that share the topic.
+    Args:
+        group_id: A consumer group of your own. Its subscribers share the partitions, and each partition goes on from
+            the group's last `commit`. Without it, every subscriber reads all events and nothing is remembered.
+        from_end: Start at the next event and not at the first, wherever the group has committed nothing.
+        follow: Wait for more events. If false, stop at the present end.
+        **settings: The Kafka settings. Given a `corpus`, it leaves out the events of others that share the topic.
     """
 
-    def __init__(self, *, from_end: bool = False, follow: bool = True, **settings: Any) -> None:
+    def __init__(
+        self, *, group_id: str | None = None, from_end: bool = False, follow: bool = True, **settings: Any
+    ) -> None:
         parsed = Settings.of(settings)
-        self._reader = Reader(parsed, filter(None, (parsed.output_topic, parsed.alerts_topic)), from_end, follow)
+        topics = filter(None, (parsed.output_topic, parsed.alerts_topic))
+        if group_id is None:
+            self._reader = Reader(parsed, topics, from_end, follow)
+        elif not group_id or group_id == parsed.consumer_group:
+            raise SettingError(f"group_id must name a group of your own; {parsed.consumer_group} is the workers'")
+        else:
+            self._reader = GroupReader(parsed, topics, group_id, from_end, follow)
         self._corpus = settings.get("corpus")
         self._window = parsed.window
-        self._links: OrderedDict[str, tuple[int, str | None]] = OrderedDict()  # id to seq and duplicate_of
+        # By scope and id, the seq and the `duplicate_of` of the latest event.
+        self._links: OrderedDict[tuple[str, str], tuple[int, str | None]] = OrderedDict()
 
     def __iter__(self) -> Iterator[Event]:
         for record in self._reader:
@@ -38,13 +52,22 @@ class Subscriber:
                 log.warning("%s[%d] offset %d is not an event", record.topic, record.partition, record.offset)
                 continue
             if isinstance(event, VectorEvent | DuplicateEvent | DeletedEvent):
-                self._remember(event.id, event.seq, getattr(event, "duplicate_of", None))
+                self._remember((event.scope or "", event.id), event.seq, getattr(event, "duplicate_of", None))
             yield event
 
-    def original(self, id: str) -> str:
-        """Follows `duplicate_of` to the story's first document, as far as the last `window` ids read can tell."""
-        passed = {id}
-        while (earlier := self._links.get(id, (0, None))[1]) and earlier not in passed:  # expired ids can come back
+    def commit(self) -> bool:
+        """Record that every event yielded so far is dealt with, so that the group resumes after them.
+
+        Returns False if the group has rebalanced meanwhile. The events since the last commit then come again.
+        """
+        if not isinstance(self._reader, GroupReader):
+            raise SettingError("only a Subscriber with a group_id can commit")
+        return self._reader.commit()
+
+    def original(self, id: str, scope: str | None = None) -> str:
+        """Follow `duplicate_of` to the first of a document's copies, as far as the last `window` read can tell."""
+        passed = {id}  # An expired id can come back, and close a circle.
+        while (earlier := self._links.get((scope or "", id), (0, None))[1]) and earlier not in passed:
             passed.add(id := earlier)
         return id
 
@@ -57,10 +80,10 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _remember(self, id: str, seq: int, duplicate_of: str | None) -> None:
-        if seq >= self._links.get(id, (0, None))[0]:  # the alerts topic may be read behind the output topic
-            self._links[id] = seq, duplicate_of
-            self._links.move_to_end(id)
+    def _remember(self, name: tuple[str, str], seq: int, duplicate_of: str | None) -> None:
+        if seq >= self._links.get(name, (0, None))[0]:  # the alerts topic may be read behind the output topic
+            self._links[name] = seq, duplicate_of
+            self._links.move_to_end(name)
             if len(self._links) > self._window > 0:
                 self._links.popitem(last=False)
 

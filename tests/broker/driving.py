@@ -1,8 +1,11 @@
 """Driving a `KafkaBroker` as a worker would, and looking at the result."""
 
+from contextlib import suppress
+
 from servers import wait_until
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
+from streamtfidf.errors import Unavailable
 
 QUICK = {
     "request_timeout_ms": 1500,
@@ -15,10 +18,10 @@ QUICK = {
 }
 
 
-def feed(settings, values):
+def feed(settings, values, **options):
     """Send each value under a key of its own."""
     messages = [(settings.input_topic, b"%d" % number, value, []) for number, value in enumerate(values)]
-    assert send_messages(settings, messages, too_large=None) == len(messages)
+    assert send_messages(settings, messages, too_large=None, **options) == len(messages)
 
 
 def events(settings, *values):
@@ -50,6 +53,30 @@ def start(broker):
     assignment = join(broker)
     broker.seek(dict.fromkeys(assignment.partitions, 0))
     return assignment
+
+
+def recover(broker):
+    """Restart until that works. Returns the assignment, and the committed offset of partition 0."""
+
+    def attempt():
+        with suppress(Unavailable):
+            broker.restart()
+            assignment = join(broker)
+            return assignment, broker.committed([0])
+
+    return wait_until(attempt, 60, "recovery")
+
+
+def relay(broker, assignment, messages, offset):
+    """Publish as a worker does: after an error, again only if the offset is not committed. Returns the assignment."""
+    while True:
+        try:
+            broker.publish(messages, {0: offset}, assignment)
+            return assignment
+        except Unavailable:
+            assignment, committed = recover(broker)
+            if committed.get(0) == offset:
+                return assignment
 
 
 def read(broker, count, limit=5000):

@@ -1,10 +1,12 @@
 import random
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from kafka.partitioner import murmur2
 
+from servers.programs import ROOT
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.errors import SettingError
@@ -52,6 +54,17 @@ def test_a_bad_setting_is_refused_by_name_without_its_value(given, message):
     with pytest.raises(SettingError, match=message) as caught:
         ClientConfig(Settings(**given))
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "module", "extra"), [("AWS_MSK_IAM", "botocore", "msk"), ("GSSAPI", "gssapi", "gssapi")]
+)
+def test_a_mechanism_without_its_library_names_the_extra_that_has_it(mechanism, module, extra, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(SettingError, match=rf"streamtfidf\[{extra}\]"):
+        ClientConfig(Settings(security_protocol="SASL_SSL", sasl_mechanism=mechanism))
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert extras[extra][0].startswith(module)
 
 
 def test_keys_go_where_kafkas_default_partitioner_puts_them():

@@ -1,65 +1,150 @@
-"""Kafka 4.3 loses the end of a transaction on a partition without a leader. Exactly once needs a broker that waits."""
+"""Kafka 4.3 skips a transaction's marker in a partition without a leader, and the workers supply it."""
 
-from contextlib import ExitStack, closing
+import time
+from contextlib import closing
 
 import pytest
-from kafka import KafkaProducer
+from kafka import KafkaProducer, TopicPartition
 
 from servers import KafkaServer, wait_until
-from servers.programs import use_docker
-from streamtfidf.broker import kafka_broker
+from servers.programs import KAFKA_VERSIONS
+from streamtfidf.broker import markers, publisher
+from streamtfidf.broker.internals.producer import Producer
+from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
-from tests.broker.driving import await_output
+from tests.broker.driving import QUICK, await_output, events, join, output, recover, relay, start
+
+OFFSETS = "__consumer_offsets"
 
 
-def begin(stack, kafka, topic, value):
-    """Each topic has a transactional id of its own, which passes from producer to producer as a worker's does."""
-    producer = KafkaProducer(bootstrap_servers=kafka.address, transactional_id=topic)
-    stack.enter_context(closing(producer))
-    producer.init_transactions()
-    producer.begin_transaction()
-    producer.send(topic, value).get(30)
+@pytest.fixture(scope="module")
+def cluster():
+    """Node 1 coordinates transactions and groups, and node 2 is there to be stopped."""
+    with KafkaServer(version=KAFKA_VERSIONS[-1], heap="512m") as first:
+        with closing(KafkaProducer(bootstrap_servers=first.address, transactional_id="first")) as producer:
+            producer.init_transactions()
+        with first.admin() as admin:
+            compacted = {"assignments": {0: [1]}, "configs": {"cleanup.policy": "compact"}}
+            admin.create_topics({OFFSETS: compacted}, wait_for_metadata=True)
+        with first.second_broker() as second:
+            yield first, second
+
+
+def settings_on(first, name):
+    """Settings whose output topic is on node 2, and whose other topics are on node 1."""
+    topics = {"input_topic": f"{name}-in", "output_topic": f"{name}-out", "dlq_topic": f"{name}-dlq"}
+    with first.admin() as admin:
+        placed = {topic: {"assignments": {0: [2 if topic.endswith("out") else 1]}} for topic in topics.values()}
+        admin.create_topics(placed, wait_for_metadata=True)
+    patient = QUICK | {"transaction_timeout_ms": 60_000, "session_timeout_ms": 30_000}
+    return Settings(bootstrap_server=first.address, corpus=name, kafka_option=patient, **topics)
+
+
+def leader(first, topic):
+    with first.admin() as admin:
+        return admin.describe_topics([topic])[0]["partitions"][0]["leader_id"]
+
+
+def leave_open(broker, settings):
+    """Write a whole transaction, and return the producer that is yet to end it."""
+    assignment, inside = start(broker), broker._publisher
+    offsets, producer = broker._member.as_commit({0: 1}, 0), inside._producer
+    inside._markers.begin(producer.epoch, [settings.output_topic], list(offsets))
+    producer.write_transaction(
+        events(settings, b"first"), offsets, assignment.membership.metadata, time.monotonic() + 30
+    )
     return producer
 
 
-def leaders(kafka, topics):
-    with kafka.admin() as admin:
-        return {topic["partitions"][0]["leader_id"] for topic in admin.describe_topics(topics)}
+def await_end(first, broker):
+    name = broker.transactional_id
+    with first.admin() as admin:
+        wait_until(lambda: admin.describe_transactions([name])[name].state.value.startswith("Complete"))
 
 
-def test_a_transaction_that_ends_while_its_partition_has_no_leader_keeps_its_outcome():
-    if use_docker():
-        pytest.skip("a second broker needs TEST_SERVERS=native")
-    topics = ["aborted", "committed"]
-    with ExitStack() as stack:
-        kafka = stack.enter_context(KafkaServer())
-        # The coordinator's own topic is made now, so that it lands on the broker that stays up.
-        with closing(KafkaProducer(bootstrap_servers=kafka.address, transactional_id="first")) as producer:
-            producer.init_transactions()
-        second = stack.enter_context(kafka.second_broker())
-        with kafka.admin() as admin:
-            admin.create_topics({topic: {"assignments": {0: [2]}} for topic in topics}, wait_for_metadata=True)
-        aborted, committed = (begin(stack, kafka, topic, b"first") for topic in topics)
+def test_a_transaction_that_ends_while_its_partition_has_no_leader_keeps_its_outcome(cluster, make_broker, caplog):
+    first, second = cluster
+    cases = [(commit, dies) for commit in (True, False) for dies in (False, True)]
+    settings = {case: settings_on(first, "case-{}-{}".format(*case)) for case in cases}
+    brokers = {case: make_broker(settings[case]) for case in cases}
+    producers = {case: leave_open(brokers[case], settings[case]) for case in cases}
 
-        second.stop()
-        wait_until(lambda: leaders(kafka, topics) == {-1}, 30, "the partitions to lose their leader")
-        aborted.abort_transaction()
-        committed.commit_transaction()
-        second.start()
+    second.stop()
+    wait_until(lambda: {leader(first, each.output_topic) for each in settings.values()} == {-1}, 30, "no leaders")
+    for (commit, dies), producer in producers.items():
+        if commit:
+            brokers[commit, dies]._publisher._markers.committing()
+        (producer._client.commit_transaction if commit else producer._client.abort_transaction)()
+        await_end(first, brokers[commit, dies])
+    second.start()
 
-        # If a marker was skipped, the opposite one now decides both transactions.
-        begin(stack, kafka, "aborted", b"second").commit_transaction()
-        begin(stack, kafka, "committed", b"second").abort_transaction()
-        await_output(Settings(bootstrap_server=kafka.address, output_topic="aborted"), [b"second"])
-        await_output(Settings(bootstrap_server=kafka.address, output_topic="committed"), [b"first"])
+    for (commit, dies), broker in brokers.items():
+        own = settings[commit, dies]
+        if dies:
+            broker.close()
+            broker = make_broker(own)
+        assignment, committed = recover(broker)
+        assert committed == ({0: 1} if commit else {})
+        # Unless the skipped marker has been supplied, the opposite one now decides both transactions.
+        if commit:
+            with pytest.raises(Unavailable, match="after writing"), pytest.MonkeyPatch.context() as patch:
+                patch.setattr(Producer, "write_transaction", write_and_fail)
+                broker._publisher.transact(events(own, b"second"), broker._member.as_commit({0: 2}, 0), None)
+            assignment, _ = recover(broker)
+        relay(broker, assignment, events(own, b"last"), 2)
+        expected = [b"first", b"last"] if commit else [b"last"]
+        wait_until(lambda: broker.poll(0.1, 1) and output(own) == expected, 20, f"{expected} in {own.corpus}")  # noqa: B023
+    assert caplog.text.count("Kafka skipped the commit marker") == 2
+    assert caplog.text.count("Kafka skipped the abort marker") == 2
 
 
-def test_a_broker_that_may_lose_markers_is_warned_of_once(kafka_settings, make_broker, monkeypatch, caplog):
-    make_broker(kafka_settings()).restart()
-    monkeypatch.setattr(kafka_broker, "LOSES_MARKERS_SINCE", (4, 0))
-    make_broker(kafka_settings(delivery="at-least-once")).restart()
-    assert "KAFKA-20734" not in caplog.text
-    broker = make_broker(kafka_settings())
+def write_and_fail(producer, messages, offsets, group_metadata, deadline):
+    producer._client.begin_transaction()
+    producer.deliver(messages, deadline)
+    raise Unavailable("the worker failed after writing")
+
+
+def test_a_successor_frees_the_offsets_whose_marker_was_skipped(cluster, make_broker):
+    first, second = cluster
+    with first.admin() as admin:
+        admin.alter_partition_reassignments({TopicPartition(OFFSETS, 0): [2]})
+    wait_until(lambda: leader(first, OFFSETS) == 2, 30, "the offsets to move")
+    settings = settings_on(first, "offsets")
+    dying = make_broker(settings)
+    recover(dying)
+    producer = leave_open(dying, settings)
+    dying._member.close()
+
+    second.stop()
+    wait_until(lambda: leader(first, OFFSETS) == -1, 30, "no leader")
+    producer._client.commit_transaction()
+    await_end(first, dying)
+    dying.close()
+    second.start()
+
+    successor = make_broker(settings)
+    assert recover(successor)[1] == {0: 1}
+    await_output(settings, [b"first"])
+
+
+def test_a_created_topic_is_on_every_broker_of_a_small_cluster(cluster, unique_settings, make_broker):
+    settings = unique_settings(bootstrap_server=cluster[0].address)
+    make_broker(settings).restart()
+    with cluster[0].admin() as admin:
+        topics = admin.describe_topics([settings.input_topic, settings.output_topic, settings.dlq_topic])
+    assert {len(each["replica_nodes"]) for topic in topics for each in topic["partitions"]} == {2}
+
+
+def test_a_running_worker_notices_that_the_brokers_were_upgraded(kafka_settings, make_broker, monkeypatch):
+    settings = kafka_settings()
+    broker = make_broker(settings)
+    start(broker)
+    assert not broker.transactional_id.endswith(markers.ID_ENDING)
+    monkeypatch.setattr(markers, "SKIPS_MARKERS_SINCE", (4, 0))
+    monkeypatch.setattr(publisher, "UPGRADE_PERIOD_SECONDS", 0)
+    with pytest.raises(Unavailable, match=r"now 4\.3 or later"):
+        broker.poll(0, 1)
     broker.restart()
-    broker.restart()
-    assert caplog.text.count("KAFKA-20734") == 1
+    assert broker.transactional_id.endswith(markers.ID_ENDING)
+    broker.publish(events(settings, b"checked"), {0: 1}, join(broker))
+    assert output(settings) == [b"checked"]

@@ -11,14 +11,15 @@ from dataclasses import replace
 
 import pytest
 from kafka import KafkaProducer
+from kafka.protocol.api_key import ApiKey
 from kafka.record import MemoryRecords
 
 from servers import wait_until
-from streamtfidf.broker.network import Network
+from streamtfidf.broker.internals.network import Network
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import SetupError, Unavailable
-from tests.broker.driving import QUICK, await_output, events, feed, join, read, start
+from tests.broker.driving import QUICK, await_output, events, feed, read, recover, relay, start
 
 
 @pytest.fixture
@@ -30,16 +31,6 @@ def settings(own_kafka, unique_settings):
 def quiet_client(caplog):
     """Captured log records hold exceptions, which would keep closed clients alive and look like a leak."""
     caplog.set_level(logging.CRITICAL, "kafka")
-
-
-def recover(broker):
-    def attempt():
-        with suppress(Unavailable):
-            broker.restart()
-            assignment = join(broker)
-            return assignment, broker.committed([0])
-
-    return wait_until(attempt, 60, "recovery")
 
 
 def resources():
@@ -92,7 +83,7 @@ def test_a_publish_to_a_stalled_broker_ends_and_is_all_or_nothing(own_kafka, set
 def test_a_commit_that_cannot_be_sent_ends(own_kafka, settings, make_broker):
     broker = make_broker(settings)
     assignment = start(broker)
-    with own_kafka[1].down(), pytest.raises(Unavailable, match="did not finish in time"):
+    with own_kafka[1].down(), pytest.raises(Unavailable, match=r"did not finish in time|connection was closed"):
         broker.publish([], {0: 1}, assignment)
     broker.close()
     assert not [thread for thread in threading.enumerate() if "streamtfidf" in thread.name]
@@ -119,7 +110,7 @@ def test_offsets_are_not_committed_after_a_record_has_expired(own_kafka, setting
     impatient = {"request_timeout_ms": 700, "delivery_timeout_ms": 800, "transaction_timeout_ms": 20_000}
     broker = make_broker(replace(settings, kafka_option=QUICK | impatient))
     assignment, _ = recover(broker)
-    unsent = broker._producer._client._accumulator
+    unsent = broker._publisher._producer._client._accumulator
 
     def across_an_outage():
         yield from events(settings, b"delivered")
@@ -139,8 +130,22 @@ def test_lost_replies_repeat_nothing(own_kafka, settings, make_broker):
     markers = [b"payload-0", broker.transactional_id.encode(), b"payload-2"]
     for number, marker in enumerate(markers):
         own_kafka[1].lose_reply(marker)
-        broker.publish(events(settings, b"payload-%d" % number), {0: number + 1}, assignment)
+        assignment = relay(broker, assignment, events(settings, b"payload-%d" % number), number + 1)
     await_output(settings, [b"payload-0", b"payload-1", b"payload-2"])
+
+
+@pytest.mark.parametrize(
+    ("late", "before"), [(ApiKey.EndTxn, ApiKey.TxnOffsetCommit), (ApiKey.TxnOffsetCommit, ApiKey.EndTxn)]
+)
+def test_a_request_that_arrives_in_a_later_transaction_changes_nothing(own_kafka, settings, make_broker, late, before):
+    broker, proxy = make_broker(settings), own_kafka[1]
+    assignment, delivered = start(broker), proxy.late_deliveries
+    proxy.delay(late, until=before)
+    for number in (1, 2, 3):
+        assignment = relay(broker, assignment, events(settings, b"%d" % number), number)
+        assert broker.committed([0]) == {0: number}
+    assert proxy.late_deliveries == delivered + 1
+    await_output(settings, [b"1", b"2", b"3"])
 
 
 def test_sending_stops_with_an_error_when_the_broker_goes(own_kafka, settings):
@@ -154,6 +159,12 @@ def test_sending_stops_with_an_error_when_the_broker_goes(own_kafka, settings):
     with pytest.raises(Unavailable, match="cannot send"):
         send_messages(settings, endless, None)
     endless.close()
+
+
+def test_requests_fit_a_cap_of_one_megabyte_and_a_record_that_cannot_is_explained(settings):
+    feed(replace(settings, partitions=6, kafka_option={"linger_ms": 500}), [bytes(10_000)] * 500)
+    with pytest.raises(Unavailable, match=r"Event Hubs.*max_request_size"):
+        feed(settings, [bytes(1_100_000)])
 
 
 def test_a_worker_and_a_follower_carry_on_after_a_broker_restart(own_kafka, settings, make_broker):

@@ -6,11 +6,11 @@ import time
 import pytest
 from kafka import KafkaProducer, TopicPartition
 from kafka.partitioner import murmur2
-from kafka.protocol.api_key import ApiKey
 
 from servers import wait_until
-from streamtfidf.broker import kafka_broker
+from streamtfidf.broker import publisher
 from streamtfidf.broker.fetching import POLL_BYTES
+from streamtfidf.broker.interface import OMITTED_HEADER
 from streamtfidf.broker.reader import Reader
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.records.document import MAX_RECORD_BYTES
@@ -97,6 +97,19 @@ def test_a_poll_is_bounded_in_bytes_even_where_the_fetch_was_compressed(kafka_se
         polls.append([len(record.value) for record in wait_until(lambda: broker.poll(0.1, 5000)[1])])
     assert [size for poll in polls for size in poll] == sizes
     assert all(len(poll) == 1 or sum(poll) <= POLL_BYTES for poll in polls)
+
+
+def test_a_record_that_expands_past_the_limit_comes_without_its_value(kafka_server, kafka_settings, make_broker):
+    settings = kafka_settings(partitions=1)
+    broker = make_broker(settings)
+    start(broker)
+    options = {"compression_type": "zstd", "max_request_size": 1 << 30}
+    with KafkaProducer(bootstrap_servers=kafka_server.address, **options) as producer:
+        for value in (bytes(60 << 20), b"next"):
+            producer.send(settings.input_topic, value).get(30)
+    omitted, following = read(broker, 2)
+    assert (omitted.offset, omitted.value, following.value) == (0, b"", b"next")
+    assert b"62,914," in dict(omitted.headers)[OMITTED_HEADER]
 
 
 def test_messages_up_to_the_size_limit_are_taken_however_many(kafka_server, kafka_settings, make_broker):
@@ -195,7 +208,7 @@ def test_back_to_back_transactions_do_not_wait_out_the_clients_default_back_off(
 
 def test_a_broker_without_transactions_is_pointed_to_at_least_once(kafka_settings, make_broker, monkeypatch):
     # Every Kafka 4 has transactions, so the test asks for a version of them that none offers.
-    monkeypatch.setitem(kafka_broker.TRANSACTION_REQUESTS, ApiKey.TxnOffsetCommit, 99)
+    monkeypatch.setitem(publisher.TRANSACTION_REQUESTS, "TxnOffsetCommit", 99)
     with pytest.raises(SetupError, match="--delivery at-least-once"):
         make_broker(kafka_settings()).restart()
     start(make_broker(kafka_settings(delivery="at-least-once")))

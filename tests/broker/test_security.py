@@ -76,6 +76,20 @@ def test_a_missing_acl_is_named(server, unique_settings, make_broker, without, m
         start(make_broker(settings))
 
 
+def test_a_broker_that_skips_markers_needs_read_on_written_topics(server, unique_settings, make_broker, monkeypatch):
+    monkeypatch.setattr("streamtfidf.broker.markers.SKIPS_MARKERS_SINCE", (4, 0))
+    settings = unique_settings(**server.sasl_settings())
+    prepare(server, settings, "worker")
+    for topic in (settings.output_topic, settings.dlq_topic):
+        with pytest.raises(SetupError, match=f"Read ACL on the topic {topic}; grant it"):
+            make_broker(settings).restart()
+        server.grant("worker", "topic", topic, "read")
+    broker = make_broker(settings)
+    broker.publish(events(settings, b"checked"), {0: 1}, start(broker))
+    broker._publisher.free_offsets()
+    await_output(settings, [b"checked"])
+
+
 def test_topics_are_created_and_groups_deleted_only_with_their_acls(server, unique_settings):
     settings = unique_settings(**server.sasl_settings())
     server.grant("worker", "topic", settings.input_topic, "write")

@@ -47,10 +47,11 @@ def test_each_fault_is_named_with_its_cure(plain, kafka_server):
     assert all(finding["mend"] for finding in found.values())
 
 
-def test_a_broker_that_may_lose_markers_is_not_called_sound(kafka_settings, monkeypatch):
-    monkeypatch.setattr("streamtfidf.broker.kafka_broker.LOSES_MARKERS_SINCE", (4, 0))
+def test_a_broker_that_skips_markers_is_sound_because_workers_supply_them(kafka_server, kafka_settings, monkeypatch):
+    monkeypatch.setattr("streamtfidf.broker.markers.SKIPS_MARKERS_SINCE", (4, 0))
+    kafka_server.create_topic(kafka_settings().output_topic)
     [finding] = [each for each in KafkaChecks(kafka_settings()).run() if each.check == "transactions"]
-    assert finding.status == "warn" and "KAFKA-20734" in finding.detail and "4.2" in finding.mend
+    assert finding.status == "ok"
 
 
 def test_both_servers_are_reported_when_neither_answers():

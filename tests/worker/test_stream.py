@@ -7,8 +7,8 @@ import pytest
 from kafka import KafkaProducer
 from kafka.errors import KafkaTimeoutError
 
+from streamtfidf.broker.internals.producer import Producer
 from streamtfidf.broker.partitioning import partition_of
-from streamtfidf.broker.producer import Producer
 from streamtfidf.worker.worker import Clock
 from tests.worker.driving import counts, doc, events, outline, read, send, stored
 
@@ -131,14 +131,14 @@ def test_an_alert_or_a_dead_letter_that_is_too_large_becomes_a_stub(settings, st
 
 
 def test_a_batch_that_kafka_cannot_take_in_time_is_published_in_parts(settings, start, monkeypatch):
-    def throttled(self, messages, *rest, transact=Producer.transact):
+    def throttled(self, messages, *rest, transact=Producer.write_transaction):
         if len(messages) > 20:
             raise KafkaTimeoutError("over the quota")
         transact(self, messages, *rest)
 
     settings = settings(partitions=2)
     send(settings, *(doc(f"d{n}", f"word{n}") if n % 10 else (b"%d" % n, b"{", []) for n in range(100)))
-    monkeypatch.setattr(Producer, "transact", throttled)
+    monkeypatch.setattr(Producer, "write_transaction", throttled)
     worker = start(settings).drained()
     worker.until(lambda: worker.metric("records_total") == 100 and worker.metric("oldest_unpublished_seconds") == 0)
     assert sorted(outline(settings)) == sorted(f"vector d{n}" for n in range(100) if n % 10)

@@ -7,13 +7,13 @@ from typing import Any
 from kafka import errors
 from kafka.admin import ConfigResource
 
-from streamtfidf.broker.admin import admin_network
+from streamtfidf.broker.admin import Admin, admin_network
 from streamtfidf.broker.config import ClientConfig
-from streamtfidf.broker.failures import NO_TRANSACTIONS, translated
+from streamtfidf.broker.failures import translated
 from streamtfidf.broker.group import group_members
-from streamtfidf.broker.kafka_broker import LOST_MARKERS, has_transactions, may_lose_markers
-from streamtfidf.broker.network import Network
-from streamtfidf.broker.producer import Producer
+from streamtfidf.broker.internals.producer import Producer
+from streamtfidf.broker.markers import require_read, skips_markers
+from streamtfidf.broker.publisher import check_transactions
 from streamtfidf.broker.topics import ASSUMED_MAX_MESSAGE_BYTES, Topic, describe_topic
 from streamtfidf.cli.doctor.findings import Finding, guarded
 from streamtfidf.cli.reading import counted
@@ -74,8 +74,9 @@ class KafkaChecks:
             refusal = answer.get("error_message") or errors.for_code(answer["error_code"]).__name__
             detail = f"{name} does not exist, and a worker could not create it: {refusal}"
             return Finding(check, "fail", detail, "create it, or grant the Create ACL on it")
-        detail = f"{name} does not exist; a worker will create it with {self._settings.partitions} partitions"
-        return Finding(check, "warn", detail, "check the name, or create it to choose its replication and retention")
+        partitions = counted(self._settings.partitions, "partition")
+        detail = f"{name} does not exist; a worker will create it with {partitions}"
+        return Finding(check, "warn", detail, "check the name, or create it to choose its retention")
 
     def _size_limits(self) -> Iterator[Finding]:
         limits = {role: topic.batch_limit for role, topic in self._topics.items()}
@@ -96,19 +97,16 @@ class KafkaChecks:
         else:
             yield Finding("group", "ok", detail)
 
-    def _transactions(self, network: Network) -> Iterator[Finding]:
+    def _transactions(self, admin: Admin) -> Iterator[Finding]:
         if not self._config.transactional:
             detail = "not used, so events can be repeated after a crash"
             yield Finding("transactions", "warn", detail, "use --delivery exactly-once if the brokers allow")
-        elif not has_transactions(network):
-            yield Finding("transactions", "fail", "the brokers lack those of Kafka 2.5 or later", NO_TRANSACTIONS)
-        else:
-            # Only registering an id shows that the coordinator and the ACL work. No worker has this one.
-            probe = f"{self._settings.consumer_group}-doctor"
-            with closing(Producer(self._config, [], idempotent=True, transactional_id=probe)) as producer:
-                producer.start_transactions()
-            if may_lose_markers(network):
-                mend = "use Kafka 4.2, or a release with that fix; see docs/guarantees.md"
-                yield Finding("transactions", "warn", f"Kafka {LOST_MARKERS}", mend)
-            else:
-                yield Finding("transactions", "ok", "the coordinator accepts a worker's transactional id")
+            return
+        check_transactions(admin, self._config)
+        if skips_markers(admin):
+            require_read(admin, self._config, [topic.name for role, topic in self._topics.items() if role != "input"])
+        # Only registering an id shows that the coordinator and the ACL work. No worker has this one.
+        probe = f"{self._settings.consumer_group}-doctor"
+        with closing(Producer(self._config, [], idempotent=True, transactional_id=probe)) as producer:
+            producer.new_epoch()
+        yield Finding("transactions", "ok", "the coordinator accepts a worker's transactional id")

@@ -6,14 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaProducer, TopicPartition
-from kafka.errors import KafkaTimeoutError, UnknownError
+from kafka.errors import KafkaConnectionError, KafkaTimeoutError, UnknownError
+from kafka.producer.transaction_manager import FindCoordinatorHandler, InitProducerIdHandler, TransactionState
 
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import NO_TRANSACTIONS, complaint, translated
-from streamtfidf.broker.interface import Headers, Message
-from streamtfidf.broker.network import CLOSE_SECONDS, Network
+from streamtfidf.broker.interface import Message
+from streamtfidf.broker.internals.network import CLOSE_SECONDS, Network
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.errors import Unavailable
+
+REQUEST_BYTES = 1_000_000  # Azure Event Hubs closes the connection on a request of over 1,046,528 bytes.
 
 
 class Producer:
@@ -28,12 +31,31 @@ class Producer:
         self._config = config
         self._network = Network(config, KafkaProducer, config.producer(batch_limits, idempotent, transactional_id))
         self._client = self._network.client
+        # The client has one limit for a record and for a request of many. Its sender's copy governs only the second.
+        sending = self._client._sender.config
+        sending["max_request_size"] = min(
+            sending["max_request_size"], max(REQUEST_BYTES, self._client.config["batch_size"])
+        )
+        self._transactions = self._client._transaction_manager
+        if transactional_id:
+            _send_each_request_once(self._transactions)
 
-    def start_transactions(self) -> None:
-        """Fence earlier producers of this id, and wait until their transaction is settled."""
+    @property
+    def epoch(self) -> tuple[int, int]:
+        """The producer id and epoch, which the client does not tell."""
+        current = self._transactions.producer_id_and_epoch
+        return current.producer_id, current.epoch
+
+    def new_epoch(self) -> None:
+        """Fence all earlier requests under this transactional id, and wait until its last transaction has ended.
+
+        The client's public method does this only once in a producer's life.
+        """
         with translated(self._config.settings, "start transactions"):
+            self._transactions._transition_to(TransactionState.UNINITIALIZED)
+            deadline = time.monotonic() + self._config.seconds("max_block_ms")
             try:
-                self._client.init_transactions()
+                self._await(self._transactions.initialize_transactions(), deadline)
             except KafkaTimeoutError:
                 reason = (
                     "no transaction coordinator answered; a cluster of under three brokers needs a lower "
@@ -41,15 +63,18 @@ class Producer:
                 )
                 raise Unavailable(complaint(self._config.settings, "start transactions", reason)) from None
 
-    def transact(self, messages: Sequence[Message], offsets: Mapping[Any, Any], group_metadata: Any) -> None:
-        deadline = time.monotonic() + self._config.seconds("transaction_timeout_ms")
+    def write_transaction(
+        self, messages: Sequence[Message], offsets: Mapping[Any, Any], group_metadata: Any, deadline: float
+    ) -> None:
+        """Begin a transaction, and return once the broker has all of it."""
         self._client.begin_transaction()
         # The client would go on to commit the offsets after losing records, or report a commit that it never sent.
         self.deliver(messages, deadline)
-        # Its public methods for these two steps wait for ever, and closing it does not release them.
-        transaction = self._client._transaction_manager
-        self._await(transaction.send_offsets_to_transaction(offsets, group_metadata), deadline)
-        self._await(transaction.begin_commit(), deadline)
+        # Its public methods for this step and the commit wait for ever, and closing it does not release them.
+        self._await(self._transactions.send_offsets_to_transaction(offsets, group_metadata), deadline)
+
+    def commit(self, deadline: float) -> None:
+        self._await(self._transactions.begin_commit(), deadline)
 
     def deliver(self, messages: Sequence[Message], deadline: float) -> None:
         """Return only when the broker has every message."""
@@ -59,35 +84,39 @@ class Producer:
             if future.exception is not None:
                 raise future.exception
 
-    def send(self, messages: Iterable[Message], chosen: int | None = None) -> list[Any]:
+    def partitions(self, topic: str) -> int:
+        return len(self._client.partitions_for(topic))
+
+    def send(self, messages: Iterable[Message], chosen: int | None = None, now: int | None = None) -> list[Any]:
         """Queue the messages, each for the partition of its key unless one is `chosen`, and return their futures.
 
-        The client can write neither a null header value nor a record with no key and no value: both become empty.
+        `now` is their timestamp. The client can write neither a null header value nor a record with no key and no
+        value: both become empty.
         """
         send, append = self._client.send, self._client._accumulator.append
-        now = int(time.time() * 1000)
+        now = now or int(time.time() * 1000)
         widths: dict[str, int] = {}
-        checked: dict[tuple[str, int | None], tuple[Any, Headers]] = {}
+        added: dict[tuple[str, int | None], Any] = {}
         futures = []
         for topic, key, value, headers in messages:
             if topic not in widths:
-                widths[topic] = len(self._client.partitions_for(topic))
+                widths[topic] = self.partitions(topic)
             if chosen is None:
                 partition = None if key is None else partition_of(key, widths[topic])
             else:
                 partition = chosen % widths[topic]
-            target, accepted = checked.get((topic, partition), (None, None))
-            if headers == accepted:
-                # `send` has checked these headers and added this partition to the transaction, and callers check sizes.
-                # Doing all that again for each record would take longer than queueing it.
+            value = b"" if key is None and value is None else value
+            headers = [(name, text or b"") for name, text in headers]
+            if target := added.get((topic, partition)):
+                # `send` has added this partition to the transaction, and callers check sizes. Doing all that again
+                # for each record would take longer than queueing it.
                 future, full, new, _ = append(target, now, key, value, headers)
                 if full or new:
                     self._client._sender.wakeup()
             else:
-                accepted = [(name, text or b"") for name, text in headers]
-                future = send(topic, b"" if key is None and value is None else value, key, accepted, partition, now)
+                future = send(topic, value, key, headers, partition, now)
                 if partition is not None and not future.is_done:
-                    checked[topic, partition] = TopicPartition(topic, partition), accepted
+                    added[topic, partition] = TopicPartition(topic, partition)
             futures.append(future)
         return futures
 
@@ -122,3 +151,29 @@ class Producer:
         sender.join(CLOSE_SECONDS)
         with suppress(Exception):
             self._client.close(timeout=0)
+
+
+def _send_each_request_once(transactions: Any) -> None:
+    """Make a lost connection fatal to a transaction.
+
+    The client would send the request again in the same epoch. The first copy can still be on its way, and reach the
+    broker during the next transaction: a late EndTxn then commits that one's records without its offsets (KIP-890).
+    The producer that replaces this one takes a new epoch, in which the broker refuses the late copy.
+    """
+    next_request = transactions.next_request_handler
+
+    def next_request_to_send_once(*arguments: Any) -> Any:
+        request = next_request(*arguments)
+        if request and not isinstance(request, FindCoordinatorHandler | InitProducerIdHandler):
+
+            def on_complete(correlation_id: int, reply: Any) -> None:
+                if isinstance(reply, KafkaConnectionError):
+                    transactions.clear_in_flight_transactional_request_correlation_id()
+                    request.fatal_error(reply)
+                else:
+                    type(request).on_complete(request, correlation_id, reply)
+
+            request.on_complete = on_complete
+        return request
+
+    transactions.next_request_handler = next_request_to_send_once

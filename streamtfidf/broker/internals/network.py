@@ -6,13 +6,15 @@ thread behind when its constructor fails. Its `kafka_client` setting lets us sup
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from kafka.errors import KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError, TopicAuthorizationFailedError
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
+from kafka.protocol.api_key import ApiKey
 
 from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import is_permanent, translate
@@ -64,7 +66,10 @@ class _Loop(NetworkSelector):  # type: ignore[misc]
 
 
 class _Connections(KafkaConnectionManager):  # type: ignore[misc]
-    """Remembers why a connection failed, and gives up the bootstrap if trying again cannot help."""
+    """Gives up the bootstrap if trying again cannot help.
+
+    The client reports every failure there as a timeout, so a worker would retry a wrong password for ever.
+    """
 
     failure: BaseException | None = None
 
@@ -84,7 +89,7 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
         receive = transport._sock_recv
 
         # A broker refuses a login and hangs up at once, and the client drops bytes that arrive with the end of a
-        # connection. The next read finds that end again.
+        # connection. A refusal would then pass for an outage. The next read finds that end again.
         def bytes_before_errors() -> tuple[bytes, Any]:
             data, error = receive()
             return data, None if data else error
@@ -121,12 +126,44 @@ class Network:
         self.loop = _Loop(**options)
         self.loop.patience = self._config.seconds("bootstrap_timeout_ms") + GRACE_SECONDS
         self.connections = _Connections(self.loop, **options)
-        self.cluster = self.connections.cluster
+        self._cluster = self.connections.cluster
         # The client's metadata does not get this setting, and would ask the broker to create topics.
-        self.cluster.config["allow_auto_create_topics"] = False
-        self.cluster.add_listener(self._refreshed)
+        self._cluster.config["allow_auto_create_topics"] = False
+        self._cluster.add_listener(self._refreshed)
         self._parts = KafkaNetClient(net=self.loop, manager=self.connections)
         return self._parts
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        """The Kafka release that the first broker's requests suggest. The client has no public way to ask."""
+        return tuple(self.connections.broker_version_data.broker_version)
+
+    def offers(self, request: str, version: int) -> bool:
+        """Return whether the broker takes this version of a request, or a later one."""
+        return bool(self.connections.broker_version_data.api_versions.get(ApiKey[request], (0, -1))[1] >= version)
+
+    def refresh_metadata(self, topics: Sequence[str] = ()) -> None:
+        """Wait for the partitions of the subscribed topics, or of these. The client can only fetch every topic's."""
+        if topics:
+            self._cluster.set_topics(topics)
+        self.loop.run(self._cluster.request_update)
+
+    def partitions(self, topic: str) -> set[int] | None:
+        """Return a topic's partitions as last seen, or None if it is missing. The client's own method would block."""
+        self._check_authorized(topic)
+        return cast(set[int] | None, self._cluster.partitions_for_topic(topic))
+
+    def topic_id(self, topic: str) -> str:
+        self._check_authorized(topic)
+        return str(self._cluster.topic_id(topic) or "")
+
+    def forget_coordinators(self) -> None:
+        """The admin client would go on asking a coordinator that has moved."""
+        self._cluster._coordinators.clear()
+
+    def _check_authorized(self, topic: str) -> None:
+        if topic in self._cluster.unauthorized_topics:
+            raise TopicAuthorizationFailedError(topic)
 
     def _refreshed(self, _cluster: Any) -> None:
         self._refreshes += 1

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.copy_reference import CopyRule, Parts
+
 TF = {
     "sublinear": lambda count, words: 1 + math.log(count),
     "sklearn": lambda count, words: count,
@@ -29,6 +31,7 @@ class Live:
     born: int
     time: float | None
     ingested: float
+    parts: Parts
 
 
 class Reference:
@@ -92,7 +95,8 @@ class Reference:
         if old or len(self.live) == self.settings.window > 0:
             self._remove(identity if old else next(iter(self.live)))
         born = old.born if old else self.seq
-        new = self.live[identity] = Live(id, content, self.counts(*content[:2]), born, record.get("timestamp"), now)
+        counts, parts = self.counts(*content[:2]), Parts(*content[:2], self.settings.title_weight)
+        new = self.live[identity] = Live(id, content, counts, born, record.get("timestamp"), now, parts)
         self.df.update(new.counts.keys())
         return self._events(new)
 
@@ -119,9 +123,23 @@ class Reference:
         timely = not within or None in (new.time, other.time) or abs(new.time - other.time) <= within
         return other.born < new.born and other.content[2] == new.content[2] and timely
 
+    def _copies(self, new, rule, scored, similar):
+        """The matches under `--match copy`, from the first documents that are similar and the latest with one key."""
+        others = [other for other in self.live.values() if other is not new and other.content[2] == new.content[2]]
+        candidates = [hit[0] for hit in similar[:101]]
+        for key in ("headline", "opening"):
+            if ours := getattr(new.parts, key):
+                candidates += [other for other in others if getattr(other.parts, key) == ours][-20:]
+        chosen, hits = set(map(id, candidates)), {id(hit[0]): hit for hit in scored}
+        hits = [hits.get(id(other), (other, 0, {})) for other in others if id(other) in chosen]
+        return [hit for hit in hits if self._may_match(new, hit[0]) and rule.is_copy(new.parts, hit[0].parts, hit[1])]
+
     def _events(self, new):
         scored = self.scored(new.counts, [other for other in self.live.values() if self._may_match(new, other)])
         found = [hit for hit in scored if hit[1] >= self.settings.threshold]
+        rule = CopyRule(self.settings.threshold, len(self.live), self.df)
+        if self.settings.match == "copy":
+            found = self._copies(new, rule, scored, found)
         first = min(found[:100], key=lambda hit: hit[0].born, default=None)
         weights = self.vector(new.counts)
         vector = {"type": "vector", "id": new.id, "documents": len(self.live), "vector": weights, "keywords": weights}
@@ -133,7 +151,9 @@ class Reference:
         listed = best(found[:100], self.settings.max_matches)
         alert = {"type": "duplicate", "id": new.id, "title": new.content[0][:200], "duplicate_of": first[0].id}
         alert |= {"match_count": len(found[:100]), "truncated": len(found) > 100}
-        return [vector, alert | {"matches": as_matches(listed if first in listed else [*listed, first])}]
+        listed += [first] * (first not in listed)
+        differences = [rule.differences(new.counts, hit[0].counts, TF[self.settings.weighting]) for hit in listed]
+        return [vector, alert | {"matches": list(map(dict.__or__, as_matches(listed), differences))}]
 
 
 def best(hits, k):
@@ -156,7 +176,7 @@ def assert_same_events(actual, expected):
             where = f"{name} of {theirs['id']}"
             if name in ("matches", "related"):
                 assert_same_events(ours[name], value)
-            elif name in ("keywords", "shared_terms"):
+            elif name in ("keywords", "shared_terms", "added_terms", "removed_terms"):
                 heaviest = sorted(value.values(), reverse=True)[:5]
                 assert len(set(ours[name])) == len(ours[name]), where
                 assert _close([value.get(term, 0) for term in ours[name]], heaviest, 1e-9), where

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from streamtfidf.cli.figures import client_for
+from streamtfidf.cli.report import differences_line
 from streamtfidf.cli.terminal import cells, columns, print_json, print_table, shortened, shortened_id, wants_json
 from streamtfidf.errors import BadQuery
 from streamtfidf.records.document import MAX_RECORD_BYTES
@@ -45,12 +46,13 @@ def explain(settings: Settings, arguments: argparse.Namespace) -> int:
         raise BadQuery("give a second id, or --text")
     about = {"text": arguments.text, "title": arguments.title, "scope": arguments.in_scope}
     with client_for(settings) as client:
-        similarity, terms = client.live().explain(arguments.id, arguments.other_id, **about)
+        found = client.live().explain(arguments.id, arguments.other_id, **about)
     if wants_json(arguments):
-        print_json({"similarity": similarity, "terms": [term._asdict() for term in terms]})
+        print_json(found._asdict() | {"terms": [term._asdict() for term in found.terms]})
     else:
-        print(f"Similarity {similarity:.4f}\n")
-        print_table(["term", "adds", f"in {arguments.id}", f"in {arguments.other_id or 'the text'}"], terms)
+        differences = differences_line(found.relation, found.added_terms, found.removed_terms)
+        print(f"Similarity {found.similarity:.4f}, {shortened(differences, max(columns(), 60) - 19)}\n")
+        print_table(["term", "adds", f"in {arguments.id}", f"in {arguments.other_id or 'the text'}"], found.terms)
     return 0
 
 

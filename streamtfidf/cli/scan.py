@@ -69,6 +69,6 @@ def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
     others = {"deleted": deleted, "unchanged": reading.documents - added - deleted}
     others |= {"skipped": reading.skipped, "refused": reading.refused.total()}
     notes = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
-    found = f"{counted(duplicates, 'duplicate')} at similarity {engine.settings.threshold:g} or more"
+    found = f"{counted(duplicates, 'duplicate')} at threshold {engine.settings.threshold:g}"
     among = counted(added, "document") + (f" ({notes})" if notes else "")
     print(f"{found} among {among}, in {time.monotonic() - reading.progress.started:.1f} s")

@@ -14,6 +14,7 @@ ABSENT = -1
 SLOT = layout(key="u8", number="i4", epoch="i4")
 STATE = layout(size="i8", epoch="i8", shift="u8", multiplier="u8")
 LONG = np.uint64(0xFF << 56)  # no UTF-8 ends in this byte, so the key of a long string is never that of a short one
+MIXER = np.uint64(0x9E3779B97F4A7C15)
 PAD = bytes(PADDING)
 
 
@@ -195,6 +196,23 @@ def _key(data: Array, start: int, end: int, multiplier: np.uint64) -> np.uint64:
 
 
 @inlined
+def mixed(digest: np.uint64, value: np.uint64) -> np.uint64:
+    """A digest that has taken in one more number. The journal stores such digests, so this must never change."""
+    product = (digest ^ value) * MIXER
+    return np.uint64(product ^ (product >> np.uint64(32)))
+
+
+@inlined
+def mixed_string(digest: np.uint64, strings: Strings, number: int) -> np.uint64:
+    """A digest that has taken in one more string."""
+    start, end = strings.offsets[number], strings.offsets[number + 1]
+    digest = mixed(digest, np.uint64(end - start))
+    for at in range(start, end, 8):
+        digest = mixed(digest, _first_bytes(strings.data, at, min(end - at, 8)))
+    return digest
+
+
+@inlined
 def _holds(table: Table, number: int, data: Array, start: int, end: int) -> bool:
     shift = table.offsets[number] - start
     if table.offsets[number + 1] != end + shift:
@@ -210,8 +228,8 @@ def _holds(table: Table, number: int, data: Array, start: int, end: int) -> bool
 def _slot_for(table: Table, key: np.uint64, data: Array, start: int, end: int) -> Fields:
     """The slot that holds the string, or the free one where it belongs."""
     state = table.state
-    mixed = key * state.multiplier
-    place = ((mixed ^ (mixed >> np.uint64(32))) * state.multiplier) >> state.shift
+    product = key * state.multiplier
+    place = ((product ^ (product >> np.uint64(32))) * state.multiplier) >> state.shift
     while True:
         slot = table.slots[place]
         if slot.epoch != state.epoch:

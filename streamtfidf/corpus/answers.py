@@ -6,9 +6,10 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
+from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
-from streamtfidf.corpus.hits import MatchBuffer, Matches, describe_hits, new_match_buffer
+from streamtfidf.corpus.hits import MatchBuffer, Matches, describe_hits, describe_with_differences, new_match_buffer
 from streamtfidf.corpus.live.store import Store, apply_row
 from streamtfidf.corpus.nearest.search import Ranking, find_best
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, close_query, keep_best, limit_time, new_query, open_query
@@ -57,7 +58,9 @@ def new_workspace(settings: Settings) -> Workspace:
 
 
 @kernel
-def answer_rows(store: Store, index: Index, search: Search, work: Workspace, numbers: Array, answers: Answers) -> int:
+def answer_rows(
+    store: Store, index: Index, search: Search, copies: Copies, work: Workspace, numbers: Array, answers: Answers
+) -> int:
     """Applies and answers rows from `progress.row` on. Returns `DONE`, or what the caller must do before it goes on."""
     batch, progress, query = answers.batch, work.progress, work.query
     for i in range(progress.row, len(batch.rows)):
@@ -70,9 +73,9 @@ def answer_rows(store: Store, index: Index, search: Search, work: Workspace, num
             return INDEX_FULL
         _open_newest(store, work, numbers, answers, i)
         answer.documents, answer.matches = store.state.live, work.matches.state.count
-        found = find_matches(search, index, store, query)
+        found = apply_rule(copies, store, query, search.found[: find_matches(search, index, store, query)])
         if found:
-            _list_matches(store, work, search.found[:found], answer)
+            _list_matches(store, work, copies.hits[:found], answer)
         close_query(store, query)
         if work.matches.state.full:
             return MATCHES_FULL
@@ -118,4 +121,4 @@ def _list_matches(store: Store, work: Workspace, found: Array, answer: Fields) -
         place += 1
     hits[place] = first
     answer.original = answer.matches + place
-    describe_hits(store, hits[: max(count, place + 1)], work.matches)
+    describe_with_differences(store, work.query.facts.slot, hits[: max(count, place + 1)], work.matches)

@@ -13,9 +13,11 @@ from streamtfidf.compiled.strings import ABSENT, intern_each, pack, string_at
 from streamtfidf.corpus import answers as answering
 from streamtfidf.corpus import queries
 from streamtfidf.corpus.alerts import index
+from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
 from streamtfidf.corpus.alerts.search import new_search
 from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_row
 from streamtfidf.corpus.arena import enlarged
+from streamtfidf.corpus.differences import differences
 from streamtfidf.corpus.events import TYPES, Encoder
 from streamtfidf.corpus.hits import NO_MATCHES, TOP_TERMS
 from streamtfidf.corpus.live import lookup, reclaim
@@ -30,7 +32,7 @@ from streamtfidf.corpus.vectors import hashed_index, hashed_vector, weigh
 from streamtfidf.errors import BadQuery, StreamTfidfError, UnknownDocument
 from streamtfidf.records.document import KEEP_TEXT, PUT, Document
 from streamtfidf.records.kept import conditions
-from streamtfidf.records.match import Match, StoredDocument
+from streamtfidf.records.match import Match, Relation, StoredDocument
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import DELETED, ID, NO_STRINGS, NO_TIME, SCOPE, Batch, relabelled
 from streamtfidf.text.weighting import WEIGHTINGS
@@ -97,6 +99,7 @@ class Engine:
     """
 
     _index: index.Index
+    _copies: Copies
     _ranking: ranking.Ranking | None
 
     def __init__(self, settings: Settings, holds_texts: bool = False) -> None:
@@ -189,6 +192,7 @@ class Engine:
     def prepare(self) -> None:
         """Brings the indexes that `answer` uses up to date, so that the next call is quick."""
         self._index = index.caught_up(self._index, self.store)
+        self._copies = caught_up_copies(self._copies, self.store)
         if self.settings.related:
             self.ranking()
 
@@ -202,6 +206,7 @@ class Engine:
     def reclaim(self) -> None:
         """Gives back the space of removed documents now. The engine also does so by itself."""
         self._index, self._ranking = index.emptied(self._index), None
+        self._copies = new_copies(self.settings)
         self._packing = reclaim.prepare(self.store)
         self._finish_packing()
 
@@ -276,6 +281,12 @@ class Engine:
         queries.weigh_subject(self.store, self.work.query, subject, weights)
         return weights
 
+    def differences(self, new: Subject, old: Subject) -> tuple[Relation, list[str], list[str]]:
+        """The relation of one subject to another, and the heaviest terms that it adds and removes."""
+        ours, theirs = new.counts(), old.counts()
+        terms = list(ours | theirs)
+        return differences(self.store, ours, theirs, dict(zip(terms, self.dfs(terms), strict=True)), TOP_TERMS)
+
     @guarded
     def similar(self, subject: Subject, k: int, where: Where = None) -> list[Match]:
         """The k most similar other documents of its scope, among those whose kept fields equal `where`."""
@@ -295,6 +306,7 @@ class Engine:
         terms["query"], terms["query_count"] = 0, 0
         self.work = new_workspace(self.settings)
         self._index, self._search = index.new_index(), new_search(self.settings.threshold)
+        self._copies = new_copies(self.settings)
         self._ranking = None
         self._deltas = np.zeros(0, np.int32)
         self._interrupted = False
@@ -347,9 +359,10 @@ class Engine:
     def _answer(self, batch: Batch, numbers: Array) -> Answers:
         answers = Answers(batch, np.zeros(len(batch.rows), ANSWER), np.empty(len(batch.postings)), NO_MATCHES)
         self._index = index.fitted(self._index, self.store)
+        self._copies = fitted_copies(self._copies, self.store)
         progress = self.work.progress
         progress.row = progress.deletes = 0
-        while pause := answer_rows(self.store, self._index, self._search, self.work, numbers, answers):
+        while pause := answer_rows(self.store, self._index, self._search, self._copies, self.work, numbers, answers):
             if pause == answering.INDEX_FULL:
                 self._index = self._index._replace(arena=enlarged(self._index.arena))
             elif pause == answering.MATCHES_FULL:

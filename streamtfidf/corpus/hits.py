@@ -1,4 +1,4 @@
-"""From the hits that a search returns to matches. A field on matches is worked out in `describe_hits`."""
+"""From the hits that a search returns to matches. A field on matches is worked out in `describe_with_differences`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout
-from streamtfidf.compiled.jit import step
+from streamtfidf.compiled.jit import inlined, step
 from streamtfidf.compiled.strings import Strings, Table, unpack
+from streamtfidf.corpus.differences import RELATIONS, compare
 from streamtfidf.corpus.live.lookup import datetime_of
+from streamtfidf.corpus.live.names import NONE
 from streamtfidf.corpus.live.store import Store, entries_of, term_of
 from streamtfidf.corpus.scoring import contributions, heaviest
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
@@ -17,9 +19,9 @@ from streamtfidf.records.match import Match
 from streamtfidf.text.batch import NO_STRINGS
 
 TOP_TERMS = 5
-MATCH = layout(similarity="f8", time="i8")
+MATCH = layout(similarity="f8", time="i8", relation="i8")
 # A match's strings, and how many there are. Each term of a list ends in a newline.
-ID, SCOPE, TITLE, KEPT, SHARED_TERMS, STRINGS = range(6)
+ID, SCOPE, TITLE, KEPT, SHARED_TERMS, ADDED_TERMS, REMOVED_TERMS, STRINGS = range(8)
 NEWLINE = 10
 STATE = layout(count="i8", full="?")
 
@@ -41,16 +43,24 @@ class Matches(NamedTuple):
 
 
 def _match(record: tuple[Any, ...], strings: Sequence[bytes], timestamp: Callable[[int], Any]) -> Match:
-    similarity, time = record
+    similarity, time, relation = record
+    compared = relation != NONE
     return Match(
         id=strings[ID].decode(),
         title=strings[TITLE].decode(),
         similarity=similarity,
-        shared_terms=strings[SHARED_TERMS].decode().split("\n")[:-1],
+        shared_terms=_terms(strings[SHARED_TERMS]),
         timestamp=timestamp(time),
         scope=strings[SCOPE].decode() or None,
         kept=kept_fields(strings[KEPT]),
+        relation=RELATIONS[relation] if compared else None,
+        added_terms=_terms(strings[ADDED_TERMS]) if compared else None,
+        removed_terms=_terms(strings[REMOVED_TERMS]) if compared else None,
     )
+
+
+def _terms(lines: bytes) -> list[str]:
+    return lines.decode().split("\n")[:-1]
 
 
 NO_MATCHES = Matches(np.zeros(0, MATCH), NO_STRINGS)
@@ -62,7 +72,8 @@ class MatchBuffer(NamedTuple):
     state: Fields
     records: Array
     strings: Strings
-    products: Array  # work space
+    weights: Array  # work space, by entry
+    other_weights: Array
     top: Array
 
     def enlarged(self) -> "MatchBuffer":
@@ -86,13 +97,19 @@ class MatchBuffer(NamedTuple):
 
 def new_match_buffer() -> MatchBuffer:
     strings = Strings(np.zeros(1 << 16, np.uint8), np.zeros(STRINGS * 256 + 1, np.int64))
-    work = np.empty(MAX_DISTINCT_TERMS), np.empty(TOP_TERMS, np.int64)
+    work = np.empty(MAX_DISTINCT_TERMS), np.empty(MAX_DISTINCT_TERMS), np.empty(TOP_TERMS, np.int64)
     return MatchBuffer(fields(STATE), np.zeros(256, MATCH), strings, *work)
 
 
-@step
+@inlined
 def describe_hits(store: Store, hits: Array, out: MatchBuffer) -> None:
     """Adds a match for each hit of the open query, or none at all if they do not fit."""
+    describe_with_differences(store, NONE, hits, out)
+
+
+@step
+def describe_with_differences(store: Store, slot: int, hits: Array, out: MatchBuffer) -> None:
+    """Also says how the query differs from each, unless its `slot` is `NONE`."""
     count, names = out.state.count, store.names.table
     out.state.full |= count + len(hits) > len(out.records)
     for hit in hits:
@@ -104,8 +121,16 @@ def describe_hits(store: Store, hits: Array, out: MatchBuffer) -> None:
         _put(out, first + SCOPE, names.data, names.offsets, document.scope)
         _put(out, first + TITLE, store.labels.data, store.labels.offsets, 2 * hit.slot)
         _put(out, first + KEPT, store.labels.data, store.labels.offsets, 2 * hit.slot + 1)
-        products = out.products[: contributions(store, hit.slot, out.products)]
-        _put_heaviest(out, first + SHARED_TERMS, store.vocabulary, entries_of(store, hit.slot)[0], products)
+        theirs = entries_of(store, hit.slot)[0]
+        contributions(store, hit.slot, out.weights)
+        _put_heaviest(out, first + SHARED_TERMS, store.vocabulary, theirs, out.weights)
+        if slot == NONE:
+            match.relation, ours, theirs = NONE, theirs[:0], theirs[:0]
+        else:
+            match.relation = compare(store, slot, hit.slot, out.weights, out.other_weights)
+            ours = entries_of(store, slot)[0]
+        _put_heaviest(out, first + ADDED_TERMS, store.vocabulary, ours, out.weights)
+        _put_heaviest(out, first + REMOVED_TERMS, store.vocabulary, theirs, out.other_weights)
         count += 1
     if not out.state.full:
         out.state.count = count
@@ -120,7 +145,7 @@ def _put(out: MatchBuffer, string: int, data: Array, offsets: Array, number: int
 def _put_heaviest(out: MatchBuffer, string: int, vocabulary: Table, entries: Array, weights: Array) -> None:
     """Lists the terms of the entries with the largest weights above zero."""
     at = out.strings.offsets[string]
-    for place in out.top[: heaviest(weights, out.top)]:
+    for place in out.top[: heaviest(weights[: len(entries)], out.top)]:
         at = _copy(out, at, vocabulary.data, vocabulary.offsets, term_of(entries[place]))
         if not out.state.full:
             out.strings.data[at] = NEWLINE

@@ -13,7 +13,7 @@ from streamtfidf.corpus.engine import MAX_K, Engine, Subject, Text, checked_k, h
 from streamtfidf.errors import BadQuery, SetupError
 from streamtfidf.library.results import heaviest_first
 from streamtfidf.records.document import Document
-from streamtfidf.records.match import Match, StoredDocument
+from streamtfidf.records.match import Match, Relation, StoredDocument
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import Batch, refusal
@@ -34,6 +34,9 @@ class SharedTerm(NamedTuple):
 class Explanation(NamedTuple):
     similarity: float
     terms: list[SharedTerm]  # those that add most come first
+    relation: Relation  # of the first document to the other, as in an alert
+    added_terms: list[str]  # the five heaviest that only the first has
+    removed_terms: list[str]  # and that only the other has
 
 
 class Queries(ABC):
@@ -159,17 +162,19 @@ class Queries(ABC):
     def explain(
         self, id: Id, other_id: Id | None = None, *, text: str | None = None, title: str = "", scope: Id | None = None
     ) -> Explanation:
-        """Why a live document is like the one with `other_id`, or like a text, term by term."""
+        """Why a live document is like the one with `other_id`, or like a text, term by term, and how it differs."""
         with self.lock:
             engine = self.current()
             pair = self._subject(engine, None, id, "", scope), self._subject(engine, text, other_id, title, scope)
             if other_id is not None and pair[0].scope != pair[1].scope:
                 raise BadQuery("the two are not in the same scope")
             ours, theirs = (_unit(_vector(engine, subject)) for subject in pair)
+            differences = engine.differences(*pair)
         terms = [SharedTerm(term, w * theirs[term], w, theirs[term]) for term, w in ours.items() if term in theirs]
         terms.sort(key=lambda shared: -shared.contribution)
         equal = pair[0].counts() == pair[1].counts() != {}
-        return Explanation(1.0 if equal else round(math.fsum(shared.contribution for shared in terms), 9), terms)
+        similarity = 1.0 if equal else round(math.fsum(shared.contribution for shared in terms), 9)
+        return Explanation(similarity, terms, *differences)
 
     def weights(self, *terms: str) -> dict[str, Weight]:
         """Each term's df and IDF. Words that no document has as typed give the terms that they are tokenised to."""

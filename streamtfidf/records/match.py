@@ -1,9 +1,11 @@
 """What the corpus says about its documents. Events, the library and HTTP all use these shapes."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
+
+Relation = Literal["identical", "contains", "contained", "changed"]
 
 
 class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -16,6 +18,10 @@ class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=
     timestamp: datetime | None = None
     scope: str | None = None
     kept: dict[str, Any] = {}  # the fields that the `keep` setting names
+    # Only an alert's matches have these three. They say how the new document differs from this one.
+    relation: Relation | None = None
+    added_terms: list[str] | None = None  # the five heaviest
+    removed_terms: list[str] | None = None
 
 
 class StoredDocument(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ from streamtfidf.settings import values as v
 from streamtfidf.settings.option import Option, flag, option
 
 Names = tuple[str, ...]
-SKLEARN = {"tokenizer": "sklearn", "weighting": "sklearn", "title_weight": 1}
+SKLEARN = {"tokenizer": "sklearn", "weighting": "sklearn", "title_weight": 1, "match": "cosine"}
 FORMATS = ("auto", "json", "jsonl", "csv", "tsv", "text")
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 MECHANISMS = ("", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM")
@@ -44,7 +44,7 @@ class Settings:
     ignore_pattern: Names = option((), "text", v.patterns, "REGEX", "text to remove first, such as a footer")
 
     sklearn: bool = option(False, "corpus", v.switch, "",
-        "short for --tokenizer sklearn --weighting sklearn --title-weight 1")
+        "short for --tokenizer sklearn --weighting sklearn --title-weight 1 --match cosine")
     weighting: str = option("sublinear", "corpus", v.one_of("sublinear", "sklearn", "classic", "log2"), "NAME",
         "sublinear, sklearn, classic or log2")
     window: int = option(1_000_000, "corpus", v.whole(0, 50_000_000), "N", "the most live documents; 0 is no limit")
@@ -52,7 +52,9 @@ class Settings:
     store_text: str = option("", "corpus", v.one_of("", "all", "none"), "WHICH",
         "all or none; a new corpus stores all texts, and any other goes on as it was")
 
-    threshold: float = option(0.8, "matching", v.fraction, "COSINE", "the least similarity that raises an alert")
+    match: str = option("copy", "matching", v.one_of("copy", "cosine"), "RULE",
+        "copy, which sees through boilerplate and finds teasers, or cosine alone")
+    threshold: float = option(0.8, "matching", v.fraction, "COSINE", "how alike two documents must be to match")
     max_matches: int = option(5, "matching", v.whole(1, 100), "N", "how many matches an alert lists")
     match_within: float = option(0.0, "matching", v.duration, "DURATION",
         "the longest time between the timestamps of two documents that match")

@@ -7,7 +7,7 @@ from streamtfidf.errors import SetupError
 from streamtfidf.settings import Settings, flag
 
 FORMAT = 1
-TUNING = ("weighting", "window", "max_age", "threshold", "max_matches", "match_within", "scope", "ids", "keep")
+TUNING = ("weighting", "window", "max_age", "match", "threshold", "max_matches", "match_within", "scope", "ids", "keep")
 
 
 class Keys(NamedTuple):

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest as digest
 
 from streamtfidf.compiled.arrays import Array, fields
 from streamtfidf.compiled.jit import kernel
-from streamtfidf.compiled.strings import Strings, clear, contents, new_table, pack, with_room
+from streamtfidf.compiled.strings import Strings, clear, contents, mixed_string, new_table, pack, with_room
 from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_TERM_BYTES, Document
 from streamtfidf.records.kept import kept_bytes
 from streamtfidf.settings import Settings
@@ -33,6 +33,7 @@ from streamtfidf.text.tokens import RULES, TOKENS_PER_BYTE, Tokenizer, Tokens, t
 USUAL_FIELD_BYTES = 1 << 18
 USUAL_TERMS = 1 << 14
 USUAL_TOKENS = 1 << 23
+OPENING_TERMS = 12
 NO_SCOPE = digest(b"")
 pack_numbers = struct.Struct("4q").pack
 
@@ -140,6 +141,8 @@ def _count(tokens: Tokens, numbers: Array, title_weight: int, places: Array, bat
                 posting.term = term
                 posting.count += weight
         row.start, row.end = start, size
+        for term in tokens.numbers[tokens.offsets[2 * i + 1] : tokens.offsets[2 * i + 2]][:OPENING_TERMS]:
+            row.opening = mixed_string(row.opening, batch.terms, term)
         total, longest = 0, 0
         for posting in postings[row.start : row.end]:
             length = offsets[posting.term + 1] - offsets[posting.term]

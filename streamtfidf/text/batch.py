@@ -27,6 +27,7 @@ ROW = layout(
     label="i8",  # its first label
     heading="u8",  # a digest of the title, the scope and the kept fields
     body="u8",  # a digest of the text
+    opening="u8",  # a digest of the text's first terms; 0 if it has none, and in format 1
     time="i8",
     term_bytes="i8",  # the length of its distinct terms together
     title_terms="i4",  # how many of its first postings are terms of the title

@@ -42,7 +42,7 @@ def test_on_a_terminal_it_reports_pairs_scores_and_shared_words():
     report = call("scan", stdin=STREAM, terminal=True).out.splitlines()
     assert report[:2] == ["b  Ferry halted", "  1.00  a  Ferry halted"]
     assert set(report[2].replace(",", "").split()) == {"shared:", "ferry", "halted", "storm", "shuts", "quay"}
-    assert report[-1].startswith("1 duplicate at similarity 0.8 or more among 3 documents (1 deleted, 1 unchanged)")
+    assert report[-1].startswith("1 duplicate at threshold 0.8 among 3 documents (1 deleted, 1 unchanged)")
     assert call("scan", "--report", stdin=STREAM).out.splitlines()[:-1] == report[:-1]
 
 

@@ -17,6 +17,7 @@ def test_an_alert_and_its_vector_in_full():
     events = Pipeline(Settings(scope="team", keep="url")).events([*records, {"id": "7", "deleted": True}])
     own = {"id": "7", "seq": 2, "duplicate_of": "a", "scope": "north", "url": "u"}
     match = {"id": "a", "title": "Tram", "similarity": 1, "shared_terms": ["tram", "strike"], "scope": "north"}
+    match |= {"relation": "identical", "added_terms": [], "removed_terms": []}
     assert events[1:] == [
         {
             "type": "vector",

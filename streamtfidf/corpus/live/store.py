@@ -33,7 +33,7 @@ STATE = layout(
     **dict(zip(Weighting._fields, ("f8", "i8", "i8", "f8", "?", "?", "?"), strict=True)),
 )
 # A document has these fields of the row that added it. Entries of the journal store the same ones.
-COPIED = ("seq", "born", "ingested", "time", "heading", "body", "title_terms", "has_text")
+COPIED = ("seq", "born", "ingested", "time", "heading", "body", "opening", "title_terms", "has_text")
 DOCUMENT = layout(
     seq="i8",
     born="i8",
@@ -41,6 +41,7 @@ DOCUMENT = layout(
     time="i8",
     heading="u8",
     body="u8",
+    opening="u8",
     start="i8",  # its entries
     size="i4",
     title_terms="i4",  # how many of its first entries are terms of the title
@@ -286,5 +287,5 @@ def _keep_strings(store: Store, batch: Batch, row: Fields, slot: int) -> None:
 def copy_row(document: Fields, row: Fields) -> None:
     """Copies the fields that `COPIED` lists."""
     document.seq, document.born, document.ingested, document.time = row.seq, row.born, row.ingested, row.time
-    document.heading, document.body = row.heading, row.body
+    document.heading, document.body, document.opening = row.heading, row.body, row.opening
     document.title_terms, document.has_text = row.title_terms, row.has_text

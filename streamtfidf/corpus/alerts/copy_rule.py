@@ -1,0 +1,149 @@
+"""Whether one document is a copy of another. docs/matching.md states the rule clause by clause.
+
+Two documents must be alike, by their cosine or because one covers the other's text. One of them must also support the
+other's title, which documents that only share a footer or a cookie notice do not.
+
+Every test is a share: the part of some terms of one document that another has, with each term counting by its squared
+IDF. The other document is given by its marks, an array that says for each term of the vocabulary where it occurs there.
+"""
+
+from streamtfidf.compiled.arrays import Array, Fields, layout
+from streamtfidf.compiled.jit import inlined, step
+from streamtfidf.corpus.differences import smooth_idf
+from streamtfidf.corpus.live.store import Store, count_of, entries_of, term_of
+
+RULE = layout(enabled="?", threshold="f8", title_weight="i8")
+IN_TITLE_ONLY, IN_TEXT = 1, 2  # the marks; 0 is for a term that the document lacks
+FULL_TITLE = 5  # a title of fewer terms may be a placeholder, such as "(no subject)"
+FULL_TEXT = 15  # a text of fewer terms proves nothing by being covered, and is too short to be boilerplate
+LONG_TEXT = 150  # a covered text of this many terms is more than a footer, however it starts
+FIRST_WORDS = 6
+ZERO, NINE = b"09"
+ROUNDING = 1e-9
+
+
+@inlined
+def is_copy(store: Store, rule: Fields, new: int, old: int, similar: bool, new_marks: Array, old_marks: Array) -> bool:
+    """`similar` says whether the cosine reaches the threshold. `new_marks` are set, and `old_marks` are all zero."""
+    ours, theirs = store.documents[new], store.documents[old]
+    # These two shortcuts give the answer below, and spare a storm of copies most of the work.
+    if similar and ours.heading == theirs.heading and _have_one_opening(ours, theirs):
+        return True
+    if similar and _is_supported(store, rule, old, new, new_marks, False):
+        return True
+    mark(store, rule, old, old_marks)
+    covered = _is_covered(store, rule, old, new, new_marks) or _is_covered(store, rule, new, old, old_marks)
+    copy = (similar or covered) and (
+        _is_supported(store, rule, old, new, new_marks, covered)
+        or _is_supported(store, rule, new, old, old_marks, covered)
+    )
+    unmark(store, old, old_marks)
+    return copy
+
+
+@step
+def mark(store: Store, rule: Fields, slot: int, marks: Array) -> None:
+    """A term of the title is also in the text if it counts for more than one use in the title."""
+    entries, spill = entries_of(store, slot)
+    title_terms = store.documents[slot].title_terms
+    for entry in entries[:title_terms]:
+        count, spill = count_of(store.entries, entry, spill)
+        marks[term_of(entry)] = IN_TEXT if count > rule.title_weight else IN_TITLE_ONLY
+    for entry in entries[title_terms:]:
+        marks[term_of(entry)] = IN_TEXT
+
+
+@step
+def unmark(store: Store, slot: int, marks: Array) -> None:
+    for entry in entries_of(store, slot)[0]:
+        marks[term_of(entry)] = 0
+
+
+@step
+def _is_covered(store: Store, rule: Fields, slot: int, other: int, marks: Array) -> bool:
+    """Whether the other document has nearly all of this one's text."""
+    document = store.documents[slot]
+    entries, spill = entries_of(store, slot)
+    end = document.size
+    if 2 * document.size <= store.documents[other].size:  # a teaser ends in "Read more", or in half a word
+        end -= (document.size - document.title_terms) // 5
+    terms, total, shared = document.size - end, 0.0, 0.0
+    for place, entry in enumerate(entries[:end]):
+        count, spill = count_of(store.entries, entry, spill)
+        if place >= document.title_terms or count > rule.title_weight:
+            weight = _weight(store, term_of(entry))
+            terms, total, shared = terms + 1, total + weight, shared + weight * (marks[term_of(entry)] != 0)
+    return bool(terms >= FULL_TEXT and _reaches(shared, total, (3 + rule.threshold) / 4))
+
+
+@step
+def _is_supported(store: Store, rule: Fields, slot: int, other: int, marks: Array, covered: bool) -> bool:
+    """Whether the other document is about what this one's title says, or starts like it if the title says little."""
+    title = entries_of(store, slot)[0][: store.documents[slot].title_terms]
+    total, anywhere, in_text = 0.0, 0.0, 0.0
+    for entry in title:
+        if _is_word(store, term_of(entry)):
+            weight, where = _weight(store, term_of(entry)), marks[term_of(entry)]
+            total += weight
+            anywhere += weight * (where != 0)
+            in_text += weight * (where == IN_TEXT)
+    if total and _reaches(in_text, total, rule.threshold / 2):
+        return True
+    agree = _reaches(anywhere, total, rule.threshold) if total else not _has_title_words(store, other)
+    is_long = covered and store.documents[slot].size - len(title) >= LONG_TEXT
+    return agree and (len(title) >= FULL_TITLE or is_long or _starts_alike(store, rule, slot, other, marks))
+
+
+@inlined
+def _starts_alike(store: Store, rule: Fields, slot: int, other: int, marks: Array) -> bool:
+    ours, theirs = store.documents[slot], store.documents[other]
+    if _have_one_opening(ours, theirs):
+        return True
+    if ours.size - ours.title_terms < FULL_TEXT:
+        return _has_text_terms(ours) or _has_text_terms(theirs)  # or else they are different links or images
+    words, shared = 0, 0
+    for entry in entries_of(store, slot)[0][ours.title_terms :]:
+        if _is_word(store, term_of(entry)):
+            words, shared = words + 1, shared + (marks[term_of(entry)] != 0)
+            if words == FIRST_WORDS:
+                break
+    return _reaches(float(shared), float(words), rule.threshold)
+
+
+@inlined
+def _have_one_opening(ours: Fields, theirs: Fields) -> bool:
+    return bool(ours.body == theirs.body or (ours.opening != 0 and ours.opening == theirs.opening))
+
+
+@inlined
+def _has_text_terms(document: Fields) -> bool:
+    """A document from format 1 has no `opening`."""
+    return bool(document.opening != 0 or document.size > document.title_terms)
+
+
+@step
+def _has_title_words(store: Store, slot: int) -> bool:
+    found = False
+    for entry in entries_of(store, slot)[0][: store.documents[slot].title_terms]:
+        found = found or _is_word(store, term_of(entry))
+    return found
+
+
+@inlined
+def _is_word(store: Store, term: int) -> bool:
+    """A word is a term without a digit. Numbers, times and ids often differ between copies."""
+    digits = False
+    for byte in store.vocabulary.data[store.vocabulary.offsets[term] : store.vocabulary.offsets[term + 1]]:
+        digits |= ZERO <= byte <= NINE
+    return not digits
+
+
+@inlined
+def _weight(store: Store, term: int) -> float:
+    idf = smooth_idf(store, store.terms[term].df)
+    return idf * idf
+
+
+@inlined
+def _reaches(part: float, total: float, share: float) -> bool:
+    return part >= (share - ROUNDING) * total

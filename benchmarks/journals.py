@@ -5,11 +5,10 @@ from contextlib import closing, contextmanager
 from itertools import islice
 
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.state.entries import encode_entry
-from streamtfidf.state.journal import Header, Journal, Progress, new_token
+from streamtfidf.state.journal import TERM_BUDGET, Journal, Progress, new_entry
 from streamtfidf.state.replica import Replica
+from streamtfidf.state.texts import frames_of
 from streamtfidf.text.analyzer import Analyzer
-from streamtfidf.worker.worker import TERM_BUDGET
 
 
 @contextmanager
@@ -36,9 +35,9 @@ def write_journal(settings, documents):
         for batch in batches(settings, documents, settings.batch_size):
             while len(batch.rows):
                 planned, counts = replica.engine.plan(batch, time.time_ns() // 1_000_000, TERM_BUDGET)
-                entry = encode_entry(planned)
-                header = Header.of(new_token(), counts.seq, planned.rows, entry)
-                if not replica.journal.append(replica.token, header, entry, counts, Progress("", {}, [])):
+                entry, header = new_entry(planned, counts.seq)
+                progress, frames = Progress("", {}, []), frames_of(planned)
+                if not replica.journal.append(replica.token, header, entry, counts, progress, frames):
                     raise RuntimeError("something else is writing to this corpus")
                 replica.apply(planned, header)
                 batch = batch.with_rows(batch.rows[len(planned.rows) :])

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def tail(settings: Settings, arguments: argparse.Namespace) -> int:
     topics = [settings.alerts_topic or settings.output_topic] + [settings.output_topic] * (not arguments.alerts)
-    show = _as_json if wants_json(arguments) else _for_people
+    as_json, shown = wants_json(arguments), arguments.of_corpus or Settings.corpus
     with Reader(settings, topics, arguments.from_end, follow=not arguments.no_follow) as reader:
         while not reader.finished:
             try:
@@ -31,8 +31,12 @@ def tail(settings: Settings, arguments: argparse.Namespace) -> int:
                 continue
             for record in records:
                 wanted = not arguments.alerts or ("type", b"duplicate") in record.headers
-                if wanted and is_of_corpus(record, arguments.of_corpus):
-                    show(record)
+                if not (wanted and is_of_corpus(record, arguments.of_corpus)):
+                    continue
+                if not as_json and (corpus := corpus_of(record)) not in (shown, None):  # Corpora may share a topic.
+                    print(printable(f"==> corpus {corpus} <=="))
+                    shown = corpus
+                (_as_json if as_json else _for_people)(record)
             sys.stdout.flush()
     return 0
 
@@ -47,10 +51,8 @@ def _for_people(record: TopicRecord) -> None:
     except msgspec.DecodeError:
         log.warning("%s[%d] offset %d is not an event", record.topic, record.partition, record.offset)
         return
-    corpus = corpus_of(record)
-    label = "" if corpus in (None, Settings.corpus) else printable(f"[{corpus}] ")
     if isinstance(event, DuplicateEvent):
-        print(label + alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
+        print(alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
     else:
         about = ", ".join(event.keywords) if isinstance(event, VectorEvent) else f"({event.__struct_config__.tag})"
-        print(styled(shortened(f"{label}{event.id}  {about}", columns()), DIM))
+        print(styled(shortened(f"{event.id}  {about}", columns()), DIM))

@@ -1,6 +1,8 @@
 """A read-only replica of a corpus in Redis."""
 
-from streamtfidf.corpus.engine import Engine
+from collections.abc import Sequence
+
+from streamtfidf.corpus.engine import Engine, Text
 from streamtfidf.library.queries import Id, Queries, check_scope
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
@@ -22,6 +24,9 @@ class LiveCorpus(Queries):
 
     def current(self) -> Engine:
         return self.replica.engine
+
+    def read_texts(self, seqs: Sequence[int]) -> list[Text | None]:
+        return self.replica.texts(seqs)
 
     def _scope(self, scope: Id | None) -> str | None:
         check_scope(self.settings, scope)

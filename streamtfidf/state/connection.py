@@ -88,7 +88,7 @@ class Connection:
             if "AuthenticationError" in said:
                 return SetupError(f"{where} refused sentinel_username or sentinel_password")
             return Unavailable(f"cannot reach {where}: no sentinel knows a primary named {self._service}")
-        if any(isinstance(cause, exceptions.AuthenticationError) for cause in (error, error.__cause__)):
+        if any(isinstance(cause, exceptions.AuthenticationError) for cause in _causes(error)):
             return SetupError(f"{where} refused the user name or password")
         if "CERTIFICATE" in said.upper():
             return SetupError(f"TLS to {where} failed; check ssl_ca_certs and ssl_certfile in the URL: {said}")
@@ -96,7 +96,9 @@ class Connection:
             return Unavailable(f"{where} is out of memory; raise maxmemory or lower --window")
         if isinstance(error, exceptions.MovedError) and self._shape != "cluster":
             return SetupError(f"{where} is a cluster; use redis+cluster:// in --redis-url")
-        if "Cluster mode is not enabled" in said:
+        if "Cluster mode is not enabled" in said:  # The client says so of any refusal of CLUSTER SLOTS.
+            if any(isinstance(cause, exceptions.NoPermissionError) for cause in _causes(error)):
+                return SetupError(f"{where} does not let this user find its nodes; grant +cluster|slots +command")
             return SetupError(f"{where} is not a cluster; use redis:// in --redis-url")
         if type(error) in (exceptions.ResponseError, exceptions.NoPermissionError) and not said.startswith(PASSING):
             if "READONLY" in said:
@@ -110,6 +112,12 @@ class Connection:
 def node_of(client: Any, key: str) -> Any:
     """The client of the one server that holds this key."""
     return client.get_redis_connection(client.get_node_from_key(key)) if hasattr(client, "get_nodes") else client
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def _parse(url: str) -> dict[str, Any]:

@@ -2,16 +2,17 @@
 
 import logging
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.engine import Answers, Engine
+from streamtfidf.corpus.engine import Answers, Engine, Text
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries
-from streamtfidf.state.journal import Goal, Header, Journal, Page
-from streamtfidf.text.batch import Batch
+from streamtfidf.state.journal import Goal, Header, Journal, Page, Position
+from streamtfidf.text.batch import ADDED, EXPIRED, NOTHING, Batch
 
 PAGE_BYTES = 2 << 20
 log = logging.getLogger(__name__)
@@ -27,11 +28,23 @@ class Replica:
     def forget(self) -> None:
         """Starts again from nothing."""
         self.engine = Engine(self.settings)
-        self.seq, self.token = 0, ""
+        self._position = Position("", 0, "")
         self.replays += 1
         self._announcing = True  # until this replay has reached a goal
-        self._mark, self._mark_token = 0, ""
+        self._mark, self._mark_token, self._floor = 0, "", 0
         self._removals: deque[tuple[Array, Array]] = deque()  # after the mark: at which seqs, and of which
+
+    @property
+    def seq(self) -> int:
+        return self._position.seq
+
+    @property
+    def token(self) -> str:
+        return self._position.token
+
+    def texts(self, seqs: Sequence[int]) -> list[Text | None]:
+        """Fetches documents' titles and texts from Redis. None where there is none. Any thread may call this."""
+        return self.journal.texts(seqs, self._position)
 
     def step(self, goal: Goal, budget: int = 0) -> bool:
         """Applies the next entries, and says whether the goal is reached. Starts again if it cannot go on."""
@@ -40,11 +53,16 @@ class Replica:
             log.warning("the journal was rolled back, flushed or compacted past seq %d; replaying it", self.seq)
             self.forget()
             return False
-        self._mark, self._mark_token = page.mark, page.mark_token
+        self._position = self._position._replace(epoch=page.epoch)
+        self._mark, self._mark_token, self._floor = page.mark, page.mark_token, page.floor
         while self._removals and self._removals[0][0][-1] <= page.mark:
             self._removals.popleft()
         if page.headers:
             batch = decode_entries(page.entries, self.settings)
+            # The documents up to the floor may not fit in memory. Leaving them out does what compaction will do.
+            rows = batch.rows
+            cut = (rows["effect"] == ADDED) & (rows["seq"] <= page.floor)
+            rows["effect"][cut] = np.where(rows["removes"][cut], EXPIRED, NOTHING)
             self.take(batch)
             self._passed(batch, page.headers[-1])
         reached = self.seq >= page.goal or not page.headers
@@ -81,13 +99,13 @@ class Replica:
         return np.sort(live[live <= mark])
 
     def _continues(self, page: Page) -> bool:
-        if page.token != self.token:
+        if page.token != self.token or page.floor < self._floor:
             return False
         # Behind the mark, documents and their removals are dropped. That adds up only within one pass.
         return not self.seq or page.mark_token == self._mark_token or self._mark <= page.mark <= self.seq
 
     def _passed(self, batch: Batch, header: Header) -> None:
-        self.seq, self.token = header.seq, header.token
+        self._position = self._position._replace(seq=header.seq, token=header.token)
         self.engine.advance(header.seq)
         removing = batch.rows[(batch.rows["removes"] > 0) & (batch.rows["seq"] > self._mark)]
         if len(removing):

@@ -43,6 +43,11 @@ def seqs_in(frame: bytes) -> Array:
     return _seqs(_parse(frame))
 
 
+def size_of(frame: bytes) -> int:
+    """The bytes that its texts take once they are decompressed."""
+    return sum(_parse(frame).sizes)
+
+
 def texts_in(frames: Iterable[bytes], seqs: Sequence[int]) -> list[Text | None]:
     """The title and text with each seq, or None where the frames have none."""
     found, wanted = {}, np.array(seqs, np.int64)

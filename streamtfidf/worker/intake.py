@@ -1,15 +1,16 @@
 """Step 1: records to term counts, with a dead letter for each that cannot be used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.broker.interface import Record
+from streamtfidf.broker.interface import BACKFILL_HEADER, OMITTED_HEADER, Record
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.corpus.engine import Encoder
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
+from streamtfidf.records.document import BACKFILL, PUT, Document
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Header
 from streamtfidf.state.outbox import Item, Letter
@@ -38,13 +39,12 @@ class Work(NamedTuple):
         ends = {**self.passed, **{record.partition: record.offset + 1 for record in self.records}}
         items = {p: Item(p, end, before, header.token, header.seq, [], [], [], []) for p, end in ends.items()}
         rows, refused = self.batch.rows, dict(self.refused)
-        changed = np.flatnonzero(rows["effect"] != NOTHING)
-        for source, seq in zip(self.sources[changed].tolist(), rows["seq"][changed].tolist(), strict=True):
+        with_events = np.flatnonzero((rows["effect"] != NOTHING) & (rows["action"] != BACKFILL))
+        for source, seq in zip(self.sources[with_events].tolist(), rows["seq"][with_events].tolist(), strict=True):
             record = self.records[source]
             item = items[record.partition]
             item.offsets.append(record.offset)
             item.seqs.append(seq)
-            item.kept.append(b"")
         for row in np.flatnonzero(rows["fault"]):
             refused[int(self.sources[row])] = refusal(rows["fault"][row], self.event_limit)
         for source, error in sorted(refused.items()):
@@ -60,24 +60,40 @@ class Work(NamedTuple):
 
 
 class Intake:
-    def __init__(self, settings: Settings, encoder: Encoder) -> None:
+    """`completed` may give documents what their records leave out, and `stores_texts` says whether texts are kept."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        encoder: Encoder,
+        completed: Callable[[Sequence[Document]], Sequence[Document]],
+        stores_texts: Callable[[], bool],
+    ) -> None:
+        self._completed, self._stores_texts = completed, stores_texts
         self._topic = settings.input_topic
         self._decode = Decoder(settings).decode
         self._analyzer = Analyzer(settings)
         self._encoder = encoder
 
-    def read(self, records: Sequence[Record], event_limit: int) -> Work:
+    def read(self, records: Sequence[Record], event_limit: int, passed: Mapping[int, int]) -> Work:
         documents, sources, refused = [], [], {}
         for source, record in enumerate(records):
             position = f"{self._topic}:{record.partition}:{record.offset}"
             try:
+                if record.value == b"" and (why := dict(record.headers).get(OMITTED_HEADER)):
+                    raise BadRecord("over_limit", why.decode(errors="replace"))
                 document = self._decode(record.value, record.key, position, record.timestamp)
             except BadRecord as error:
                 refused[source] = error.with_traceback(None)
                 continue
             if document is not None:
+                if record.headers and document.action == PUT and BACKFILL_HEADER in dict(record.headers):
+                    document.action = BACKFILL
                 documents.append(document)
                 sources.append(source)
-        batch = self._analyzer.analyze(documents)
-        batch.rows["fault"][self._encoder.too_large(batch, event_limit)] = EVENT_TOO_LARGE
-        return Work(records, batch, np.array(sources, int), refused, event_limit)
+        batch = self._analyzer.analyze(self._completed(documents))
+        rows = batch.rows
+        rows["has_text"] &= self._stores_texts()
+        too_large = self._encoder.too_large(batch, event_limit)
+        rows["fault"][too_large[rows["action"][too_large] != BACKFILL]] = EVENT_TOO_LARGE
+        return Work(records, batch, np.array(sources, int), refused, event_limit, passed)

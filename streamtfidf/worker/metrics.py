@@ -24,7 +24,9 @@ class Metrics:
         self.records = counter("records_total", "Input records counted and committed")
         self.events = counter("events_total", "Events published", ["type"])
         self.dead_letters = counter("dead_letters_total", "Records refused", ["reason"])
-        self.lost_offsets = counter("lost_offsets_total", "Input offsets that retention deleted before they were read")
+        self.lost_offsets = counter(
+            "lost_offsets_total", "Input offsets that retention deleted before they were counted"
+        )
         self.recoveries = counter("recoveries_total", "Starts, rebalances and recoveries from errors")
         self.outages = counter("outages_total", "Turns that failed because Kafka or Redis was unavailable")
         self.latency = histogram("latency_seconds", "From a record's Kafka timestamp to its commit; sampled")

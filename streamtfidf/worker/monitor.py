@@ -73,6 +73,10 @@ class Monitor:
         owned = f"reading partitions {', '.join(map(str, sorted(partitions)))}" if partitions else "standing by"
         log.info("%s%s", owned, f", after publishing {items} items from the outbox" if items else "")
 
+    def recounting(self, partitions: Collection[int]) -> None:
+        self.state = "recounting"
+        log.warning("new records wait until partitions %s are counted again", ", ".join(map(str, sorted(partitions))))
+
     def lost(self, offsets: int) -> None:
         self.metrics.lost_offsets.inc(offsets)
 

@@ -1,6 +1,5 @@
 """/healthz, /readyz and /metrics."""
 
-import errno
 import logging
 import socket
 import threading
@@ -16,15 +15,14 @@ from streamtfidf.errors import SetupError
 from streamtfidf.settings import Settings
 from streamtfidf.worker.monitor import Monitor
 
-PORTS_TO_TRY = 64
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving_probes(settings: Settings, monitor: Monitor) -> Iterator[int]:
-    """Gives the port, which is the first free one from `metrics_port` up, or 0 if that is not set."""
+def serving_probes(settings: Settings, monitor: Monitor) -> Iterator[None]:
+    """Serves on `metrics_port` during the block, if that is set."""
     if not settings.metrics_port:
-        yield 0
+        yield
         return
 
     class Handler(BaseHTTPRequestHandler):
@@ -45,7 +43,7 @@ def serving_probes(settings: Settings, monitor: Monitor) -> Iterator[int]:
         threading.Thread(target=server.serve_forever, args=(0.1,), name="probes", daemon=True).start()
         log.info("health and metrics on %s, port %d", settings.metrics_host, server.server_port)
         try:
-            yield server.server_port
+            yield
         finally:
             server.shutdown()
 
@@ -65,7 +63,7 @@ def _reply(path: str, settings: Settings, monitor: Monitor) -> tuple[int, str, b
     return status, "text/plain", f"{word}\n".encode()
 
 
-def _listen(host: str, first: int, handler: type[BaseHTTPRequestHandler]) -> ThreadingHTTPServer:
+def _listen(host: str, port: int, handler: type[BaseHTTPRequestHandler]) -> ThreadingHTTPServer:
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         allow_reuse_port = False  # or two workers would share a port, and each answer half of its probes
@@ -74,10 +72,7 @@ def _listen(host: str, first: int, handler: type[BaseHTTPRequestHandler]) -> Thr
             """Mostly a prober that hung up. The default prints a traceback among the log lines."""
             log.debug("a probe was not answered", exc_info=True)
 
-    for port in range(first, min(first + PORTS_TO_TRY, 65536)):
-        try:
-            return Server((host, port), handler)
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise SetupError(f"cannot listen on --metrics-host {host}, port {port}: {error.strerror}") from None
-    raise SetupError(f"no free port among the {PORTS_TO_TRY} from --metrics-port {first}")
+    try:
+        return Server((host, port), handler)
+    except OSError as error:
+        raise SetupError(f"cannot listen on --metrics-host {host}, --metrics-port {port}: {error.strerror}") from None

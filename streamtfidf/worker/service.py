@@ -50,6 +50,14 @@ def run(settings: Settings) -> None:
 
 
 def keep_turning(worker: Worker, monitor: Monitor) -> None:
+    """Until the worker is told to stop, or meets an error that waiting will not mend."""
+    try:
+        _turn_through_outages(worker, monitor)
+    finally:
+        worker.pulse.stop()
+
+
+def _turn_through_outages(worker: Worker, monitor: Monitor) -> None:
     pause, last_message, last_logged = FIRST_PAUSE, "", 0.0
     trimmed = time.monotonic()
     while not worker.stopping:
@@ -57,6 +65,7 @@ def keep_turning(worker: Worker, monitor: Monitor) -> None:
             return_free_memory(0)
             trimmed = time.monotonic()
         try:
+            monitor.beat()
             worker.turn()
             if monitor.state == "ready":
                 pause, last_message = FIRST_PAUSE, ""

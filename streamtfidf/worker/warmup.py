@@ -7,6 +7,7 @@ from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries, encode_entry
 from streamtfidf.state.journal import df_commands
+from streamtfidf.state.texts import compacted, frames_of
 from streamtfidf.text.analyzer import Analyzer
 
 
@@ -16,6 +17,7 @@ def warm_up(settings: Settings, beat: Callable[[], None]) -> Engine:
     batch, counts = engine.plan(Analyzer(settings).analyze([Document("warm", "<p>warm</p>", "up")]), 0, 100)
     beat()
     df_commands(counts)
+    compacted([frame.data for frame in frames_of(batch)], batch.rows["seq"].copy())
     batch = decode_entries([encode_entry(batch)], settings)
     beat()
     answers = engine.answer(batch)

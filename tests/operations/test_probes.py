@@ -42,16 +42,18 @@ def test_not_ready_while_redis_is_down_and_not_live_while_stuck(plain, start):
         assert worker.ready().metric("ready") == 1
 
 
-def test_a_second_worker_takes_the_next_port_and_is_not_ready_while_replaying(plain, start, tmp_path):
+def test_a_second_worker_needs_its_own_port_and_is_not_ready_while_replaying(plain, start, tmp_path):
     settings = plain | {"metrics_port": free_port()}
     first = start(settings).ready()
     for number in (1, 2):
         send(plain, (b"%d" % number, {"text": "words"}))
         first.has_counted(number)
+    refused = command(settings, "run")
+    assert refused.returncode == 1 and f"--metrics-port {first.port}: Address already in use" in refused.stderr
+    settings["metrics_port"] = free_port()
     with Service([sys.executable, "-c", SLOW_REPLAY], tmp_path / "second.log", env=environment(settings)) as second:
         second.wait_for(lambda: second.get("/readyz")[1] != "starting", "it had started")
         assert (second.get("/readyz"), second.get("/healthz")) == ((503, "replaying"), (200, "live"))
-        assert first.port == settings["metrics_port"] < second.port
         (tmp_path / "go").touch()
         second.ready().wait_for(lambda: second.metric("corpus_documents") == 2, "it had the corpus")
 

@@ -8,8 +8,10 @@ import redis
 
 from servers import RedisServer, SecuredKafkaServer
 from servers.service import command
+from streamtfidf.settings import Settings
 from streamtfidf.state.layout import keys_of
 from tests.operations.material import MANUAL, json_lines, records_of, send, table_under
+from tests.state.writing import Writer
 
 KAFKA_USERS = {"worker": "kafka-hunter2", "operator": "operator-hunter2"}
 REDIS_PASSWORD = "redis-hunter2"
@@ -112,6 +114,7 @@ def test_each_tool_works_with_its_own_permissions(kafka, store, trusted):
     grant(kafka, "operator", trusted, "feed", "tail", "dlq", "dlq --resend", "reset")
     with store.client() as client:
         client.execute_command("ACL", "SETUSER", "worker", "+unlink")
+    Writer(Settings.of(trusted | {"redis_url": store.url}))
     for arguments in (["feed"], ["tail", "--no-follow"], ["dlq", "--resend"], ["reset", "--yes"]):
         done = command(settings, *arguments, input='{"id": "a", "text": "b"}')
         assert done.returncode == 0, done.stderr

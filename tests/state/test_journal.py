@@ -70,18 +70,18 @@ def test_a_policy_that_could_evict_the_corpus_is_refused(unique_settings):
     with RedisServer(config=["maxmemory-policy allkeys-lru"]) as server, server.client() as client:
         journal = Journal(unique_settings(redis_url=server.url))
         with pytest.raises(SetupError, match="maxmemory-policy allkeys-lru"):
-            journal.open()
+            journal.check_server()
         assert client.dbsize() == 0
         client.config_set("maxmemory-policy", "volatile-lru")
-        journal.open()
+        journal.check_server()
 
 
 def test_a_newer_format_is_refused_by_name(redis_settings, redis_server):
     writer = Writer(settings := redis_settings())
     with redis_server.client() as client:
-        client.hset(keys_of(settings.corpus).meta, "format", 2)
+        client.hset(keys_of(settings.corpus).meta, "format", 3)
     for call in (Journal(settings).open, lambda: writer.journal.progress([0])):
-        with pytest.raises(SetupError, match="stored in format 2, and this version reads format 1"):
+        with pytest.raises(SetupError, match="stored in format 3, and this version reads up to format 2"):
             call()
 
 

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 
 from streamtfidf.corpus.events import Encoder
 from streamtfidf.state.compaction import Compactor
-from streamtfidf.state.entries import encode_entry
-from streamtfidf.state.journal import Header, Journal, Progress, new_token
+from streamtfidf.state.journal import TERM_BUDGET, Journal, Progress, new_entry
 from streamtfidf.state.replica import Replica
+from streamtfidf.state.texts import frames_of
 from streamtfidf.worker.intake import Intake
-from streamtfidf.worker.worker import TERM_BUDGET
 
 
 class Writer:
@@ -21,21 +20,23 @@ class Writer:
         self.compactor = Compactor(self.replica)
         self.counted = self.journal.progress([0]).counted
         self.now = 1_700_000_000
-        self._intake, self._offsets = Intake(settings, Encoder(settings)), count(self.counted.get(0, 0))
+        self._intake, self._offsets = (
+            Intake(settings, Encoder(settings), list, lambda: self.journal.stores_texts),
+            count(self.counted.get(0, 0)),
+        )
 
     def write(self, *documents, published=True):
         """Dicts or bytes, as one batch from partition 0."""
         values = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in documents]
         fields = {"partition": 0, "timestamp": None, "key": None, "headers": [("trace", b"\xff")]}
         records = [SimpleNamespace(offset=next(self._offsets), value=value, **fields) for value in values]
-        work = self._intake.read(records, 1 << 24)
+        work = self._intake.read(records, 1 << 24, {})
         while work.records:
             batch, counts = self.replica.engine.plan(work.batch, int(self.now * 1000), TERM_BUDGET)
             done, work = work.split(len(batch.rows))
-            entry = encode_entry(batch)
-            header = Header.of(new_token(), counts.seq, batch.rows, entry)
+            entry, header = new_entry(batch, counts.seq)
             progress = Progress("documents/", self.counted, done.items(self.replica.seq, header))
-            assert self.journal.append(self.replica.token, header, entry, counts, progress)
+            assert self.journal.append(self.replica.token, header, entry, counts, progress, frames_of(batch))
             self.counted[0] = progress.items[0].end
             self.replica.apply(batch, header)
         if published:

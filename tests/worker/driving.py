@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import closing
 
+import zstandard
 from kafka import KafkaConsumer, TopicPartition
 
 from servers import wait_until
@@ -11,9 +12,12 @@ from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.kafka_broker import KafkaBroker
 from streamtfidf.broker.reader import Reader
 from streamtfidf.broker.sender import send_messages
+from streamtfidf.compiled.strings import unpack
 from streamtfidf.state.connection import Connection
+from streamtfidf.state.entries import format_of
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.layout import keys_of
+from streamtfidf.state.texts import opened
 from streamtfidf.worker.monitor import Monitor
 from streamtfidf.worker.service import keep_turning
 from streamtfidf.worker.worker import Stopping, Worker
@@ -103,7 +107,13 @@ def counts(settings):
 
 
 def stored(settings):
-    """Every key, field and value of the corpus, as one string of bytes."""
+    """All that the corpus holds but the heartbeats, decompressed, as one string of bytes."""
     with closing(Connection(settings)) as connection, connection.using() as client:
-        hashes = [client.hgetall(key) for key in keys_of(settings.corpus) if client.type(key) == b"hash"]
-    return b" ".join(part for each in hashes for pair in sorted(each.items()) for part in pair)
+        return contents(client, keys_of(settings.corpus))
+
+
+def contents(client, keys):
+    hashes = [client.hgetall(key) for key in (keys.stats, keys.df, keys.meta, keys.outbox)]
+    parts = [part for each in hashes for pair in sorted(each.items()) for part in pair]
+    parts += [zstandard.decompress(e[8:]) if format_of(e) == 2 else e for e in sorted(client.hvals(keys.entries))]
+    return b" ".join([*parts, *unpack(opened(client.zrange(keys.texts, 0, -1))[1])])

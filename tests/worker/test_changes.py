@@ -166,5 +166,7 @@ def test_reset_needs_stopped_workers_and_a_yes(settings, start, capsys, monkeypa
     assert "1 document" in capsys.readouterr().err and counts(settings)[0] == 1
     assert main(reset) == 0
     assert stored(settings) == b"" and all(each.committed is None for each in group_lag(settings).values())
+    assert "is gone" in capsys.readouterr().out
+    assert main([*reset, "--yes"]) == 1 and "is gone" not in capsys.readouterr().out
     start(settings).drained()
     assert outline(settings) == ["vector a", "vector a"]

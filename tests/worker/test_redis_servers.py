@@ -1,12 +1,18 @@
 """Redis as people run it."""
 
+import re
 from functools import partial
 
 import pytest
 
 from servers import RedisCluster, RedisSentinel, RedisServer
+from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.state.layout import keys_of
-from tests.worker.driving import counts, doc, outline, send, stored
+from streamtfidf.state.reader import Reader
+from streamtfidf.worker.outgoing import Composer
+from tests.operations.material import MANUAL
+from tests.state.writing import replayed
+from tests.worker.driving import counts, doc, outline, read, send, stored
 
 SERVERS = {
     "Redis 8": partial(RedisServer, "redis8"),
@@ -27,6 +33,35 @@ def test_counting_compaction_and_replay_work_on(kind, kafka_settings, start, cap
         assert counts(settings) == (2, {"levee": 2, "holds": 2})
     assert outline(settings) == ["vector a", "vector a", "vector b", "duplicate b"]
     assert "streamtfidf_idf" not in caplog.text and "evicts" not in caplog.text
+
+
+def test_the_manuals_permissions_suffice_on_a_cluster_and_a_missing_one_is_named(kafka_settings, start):
+    rules = dict(re.findall(r"^ACL SETUSER (\w+) (.*)", MANUAL, re.MULTILINE))
+    rules["blind"] = rules["reader"] + " -cluster|slots"
+    users = {name: rule.replace("CORPUS", kafka_settings().corpus) for name, rule in rules.items()}
+    with RedisCluster(users=users) as cluster:
+        worker, reader, blind = (
+            kafka_settings(redis_url=cluster.url.replace("://", f"://{name}:PASSWORD@")) for name in users
+        )
+        send(worker, doc("a", "levee holds"))
+        start(worker).drained().stop()
+        assert replayed(reader).engine.documents == Reader(reader).snapshot().stats.documents == 1
+        with pytest.raises(SetupError, match=r"grant \+cluster\|slots"):
+            Reader(blind).snapshot()
+
+
+def test_a_refused_record_larger_than_redis_has_room_for_is_passed_on_whole(kafka_settings, start, monkeypatch, caplog):
+    def failing_once(*arguments):
+        monkeypatch.undo()
+        raise Unavailable("Kafka is away, so the letter must come from the outbox")
+
+    with RedisServer(config=["maxmemory 6mb"]) as server:
+        settings, value = kafka_settings(redis_url=server.url, partitions=1), b"\xff" * (8 << 20)
+        send(settings, doc("a", "lift"), (b"big", value, []), doc("b", "ramp"))
+        monkeypatch.setattr(Composer, "_dead_letter", failing_once)
+        start(settings).drained().stop()
+    assert [(letter.key, letter.value) for letter in read(settings, settings.dlq_topic)] == [(b"big", value)]
+    assert outline(settings) == ["vector a", "vector b"] and "partition 0, offset 1" in caplog.text
 
 
 def test_a_sentinel_failover_is_followed(kafka_settings, start):
@@ -73,5 +108,5 @@ def test_a_lower_window_frees_a_full_redis(kafka_settings, start):
         start(settings).drained().stop()
         client.config_set("maxmemory", client.info("memory")["used_memory"] - (1 << 20))
         send(settings, doc("next", "room again"))
-        start(kafka_settings(redis_url=server.url, window=10, compaction_period="0.2s")).drained().stop()
+        start(kafka_settings(redis_url=server.url, window=10, shrink=True, compaction_period="0.2s")).drained().stop()
         assert counts(settings)[0] == 10 and "room" in counts(settings)[1]

@@ -24,7 +24,7 @@ from streamtfidf.worker.worker import Worker
 from tests.worker.simulation.schedule import Schedule
 
 SCHEDULES = int(os.environ.get("SCHEDULES", 2000))
-SCRIPTS = ("open", "read", "progress", "append", "clear", "mark", "rewrite")
+SCRIPTS = ("snapshot", "open", "beat", "read", "progress", "append", "clear", "mark", "rewrite")
 STEPS = [f"{when} {script}" for when in ("before", "after") for script in SCRIPTS]
 STEPS += ["restart", "poll", "polled", "committed", "bounds", "publish", "delivered", "offsets sent", "published"]
 
@@ -95,11 +95,26 @@ GUARDS = {
         "never published",
     ),
     "step 3 for a batch without changes": (
-        Worker._count,
-        "if self._journal.append(",
-        "if not batch.rows['effect'].any() or self._journal.append(",
+        Worker._append,
+        "if not self._journal.append(",
+        "if step.work.batch.rows['effect'].any() and not self._journal.append(",
         "stormy",
         "never counted",
+    ),
+    "waiting for other workers' partitions to be counted again": (
+        Worker._recover,
+        "missing_offsets(self._settings, counted, group)",
+        "{p: end for p, end in missing_offsets(self._settings, counted, group).items() if p in partitions}",
+        "forgetful",
+        "before the lost ones",
+    ),
+    "passing the published seq": (Worker._recover, "self._pass_seq(group.seq)", "pass", "forgetful", "went backwards"),
+    "reading omitted letters again": (
+        Worker._answer_again,
+        "with_whole_letters(item, self._broker, assignment, self._beat)",
+        "item",
+        "stormy",
+        "dead letters",
     ),
     "the delayed mark": ("mark.lua", "field('next_mark', '0')", "safe_point()", "calm", "a replay without any fault"),
     "keeping removals for one more pass": (

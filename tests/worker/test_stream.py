@@ -22,7 +22,8 @@ def test_a_delete_counts_once(settings, start):
     send(settings, *(doc(id, "fog") for id in "abc"), gone("b"), (b"c", None, []), gone("c"))
     start(settings).drained()
     assert counts(settings) == (1, {"fog": 1})
-    assert [line for line in outline(settings) if "deleted" in line] == ["deleted b", "deleted c"]
+    deletes = [(event["id"], event.get("was_live", True)) for event in events(settings) if event["type"] == "deleted"]
+    assert deletes == [("b", True), ("c", True), ("c", False)]
 
 
 def test_a_repeat_is_no_change_and_an_edit_replaces(settings, start):
@@ -152,7 +153,7 @@ def test_alerts_can_have_a_topic_of_their_own(settings, start):
     start(settings).drained()
     assert outline(settings) == ["vector a", "vector b", "deleted a"]
     [alert] = read(settings, settings.alerts_topic)
-    assert (alert.key, alert.headers) == (b"b", [("type", b"duplicate")])
+    assert (alert.key, alert.headers) == (b"b", [("type", b"duplicate"), ("corpus", settings.corpus.encode())])
 
 
 def test_at_least_once_needs_no_transaction(settings, start):

@@ -18,10 +18,10 @@ local mark = field('mark', '0')
 if field('format') and field('cursor', '0') == mark and (since('marked_at') >= period or early) then
   local next_mark = field('next_mark', '0')
   if next_mark ~= mark or field('last_mark', '0') ~= mark then
-    redis.call('HSET', meta, 'last_mark', mark, 'mark', next_mark, 'mark_token', token, 'cursor', '0')
+    redis.call('HSET', meta, 'last_mark', mark, 'mark', next_mark, 'mark_token', token, 'cursor', '0', 'text_cursor', '0')
   end
   redis.call('HSET', meta, 'next_mark', safe_point(), 'marked_at', now, 'waste', string.format('%.0f', waste))
 end
 local cursor = field('cursor', '0')
 local headers = redis.call('ZRANGE', journal, '(' .. cursor, field('mark', '0'), 'BYSCORE', 'LIMIT', 0, 2000)
-return {field('mark_token', ''), field('last_mark', '0'), field('mark', '0'), cursor, headers}
+return {field('mark_token', ''), field('last_mark', '0'), field('mark', '0'), cursor, field('text_cursor', '0'), headers}

@@ -7,4 +7,4 @@ end
 for _, name in ipairs(redis.call('HKEYS', outbox)) do
   if wanted[string.match(name, '^%d+')] then items[#items + 1] = redis.call('HGET', outbox, name) end
 end
-return {field('format', false), field('input', ''), counted, items}
+return {field('format', false), field('epoch', ''), field('input', ''), counted, items}

@@ -1,5 +1,5 @@
 #!lua flags=no-writes
--- Returns the mark, the token at `after`, where reading is to end, and the next entries and headers up to a size.
+-- Returns a `Page` of journal.py: the next entries and their headers up to a size, and where they stand.
 local after, goal, budget = ARGV[1], ARGV[2], tonumber(ARGV[3])
 
 if goal == 'head' then goal = head_seq() elseif goal == 'safe' then goal = safe_point() end
@@ -9,5 +9,5 @@ for i, header in ipairs(redis.call('ZRANGE', journal, '(' .. after, goal, 'BYSCO
   budget = budget - tonumber(string.match(header, '%d+$'))
   if budget <= 0 then break end
 end
-local here = redis.call('ZRANGE', journal, after, after, 'BYSCORE')[1]
-return {field('mark', '0'), field('mark_token', ''), here and token_of(here) or '', goal, headers, bodies}
+return {field('epoch', ''), field('mark', '0'), field('mark_token', ''), field('floor', '0'), token_at(after), goal,
+  headers, bodies}

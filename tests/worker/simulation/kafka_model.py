@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamtfidf.broker.interface import Assignment
+from streamtfidf.broker.interface import Assignment, GroupOffsets
 from streamtfidf.errors import Unavailable
 
 
@@ -21,7 +21,7 @@ class Cluster:
     def __init__(self, random, partitions, transactional, oracle):
         self.random, self.transactional, self.oracle = random, transactional, oracle
         self.logs = [[] for _ in range(partitions)]
-        self.committed = {}
+        self.committed, self.seqs = {}, {}
         self._ends = [0] * partitions
         self.assignments = {}  # by member
         self.pending = {}  # by member: a transaction whose offsets the group has accepted, and that has not ended
@@ -46,13 +46,14 @@ class Cluster:
 
     def settle(self, member, commit):
         if (transaction := self.pending.pop(member, None)) and commit:
-            messages, offsets = transaction
+            messages, offsets, seq = transaction
             self.oracle.published(messages, self.committed, offsets, self.committed)
-            self.commit(offsets)
+            self.commit(offsets, seq)
 
-    def commit(self, offsets):
+    def commit(self, offsets, seq):
         assert all(offset > self.committed.get(p, 0) for p, offset in offsets.items()), "a commit went backwards"
         self.committed.update(offsets)
+        self.seqs.update(dict.fromkeys(offsets, seq))
 
 
 class ModelBroker:
@@ -60,6 +61,7 @@ class ModelBroker:
 
     def __init__(self, cluster, hook):
         self.polled = []
+        self.aware_of = None  # the last loss of data before this member began to recover
         self._cluster, self._hook = cluster, hook
         self._assignment = None
         self._positions = {}
@@ -72,6 +74,7 @@ class ModelBroker:
 
     def restart(self):
         self._hook("restart")
+        self.aware_of = self._cluster.oracle.loss
         self._cluster.settle(self, self._cluster.random.random() < 0.5)
         self._positions, self._sound = {}, True
 
@@ -98,11 +101,20 @@ class ModelBroker:
     def committed(self, partitions):
         self._hook("committed")
         cluster = self._cluster
-        for member, (_, offsets) in list(cluster.pending.items()):
+        for member, (_, offsets, _) in list(cluster.pending.items()):
             if offsets.keys() & partitions:  # the answer waits until that transaction ends or times out
                 cluster.settle(member, cluster.random.random() < 0.5)
         self._known = {p: offset for p, offset in cluster.committed.items() if p in partitions}
         return dict(self._known)
+
+    def group_offsets(self):
+        self._hook("group offsets")
+        cluster = self._cluster
+        first = dict.fromkeys(range(len(cluster.logs)), 0)
+        return GroupOffsets(dict(cluster.committed), first, max(cluster.seqs.values(), default=0))
+
+    def group_members(self):
+        return len(self._cluster.assignments)
 
     def bounds(self, partitions):
         self._hook("bounds")
@@ -118,7 +130,7 @@ class ModelBroker:
     def positions(self):
         return dict(self._positions)
 
-    def publish(self, messages, offsets, assignment):
+    def publish(self, messages, offsets, assignment, seq):
         assert self._sound, "`restart` must follow a failed publish"
         assert offsets and offsets.keys() <= assignment.partitions
         cluster, self._sound = self._cluster, False
@@ -129,7 +141,7 @@ class ModelBroker:
         if cluster.assignments.get(self) != assignment:
             raise Unavailable("the group has rebalanced")
         if cluster.transactional:
-            cluster.pending[self] = messages, dict(offsets)
+            cluster.pending[self] = messages, dict(offsets), seq
             self._hook("offsets sent")
             if self not in cluster.pending:
                 raise Unavailable("the transaction timed out")
@@ -137,7 +149,7 @@ class ModelBroker:
         else:
             if not messages:
                 cluster.oracle.published([], cluster.committed, offsets, cluster.committed)
-            cluster.commit(offsets)
+            cluster.commit(offsets, seq)
         self._hook("published")
         self._known.update(offsets)
         self._sound = True

@@ -3,17 +3,27 @@
 import copy
 import json
 from contextlib import suppress
+from typing import NamedTuple
 
 from tests.reference import Reference, assert_same_events
 
 GAP = []  # the outcome of an offset without a record
 
 
+class Loss(NamedTuple):
+    """What had been published when Redis lost data."""
+
+    flush: bool
+    committed: dict
+    seq: int
+
+
 class Oracle:
     def __init__(self, settings):
         self.settings = settings
-        self.reference, self.counted = Reference(settings), {}  # these two follow Redis through its losses
-        self.lost_data = False
+        self.reference, self.counted, self.texts = Reference(settings), {}, {}  # these follow Redis through its losses
+        self.loss = None  # the latest
+        self._highest_seq = 0  # of the events whose offsets are committed
         self.repeats = 0
         self._batches = []  # the seqs of every entry ever accepted, and what each of its records must lead to
         self._sent = {}
@@ -21,12 +31,23 @@ class Oracle:
     def snapshot(self):
         reference = copy.copy(self.reference)
         reference.live, reference.df = dict(reference.live), reference.df.copy()
-        return reference, dict(self.counted)
+        return reference, dict(self.counted), dict(self.texts)
 
-    def restore(self, snapshot=None):
-        self.reference, self.counted = snapshot or (Reference(self.settings), {})
-        self.reference, self.counted = self.snapshot()
-        self.lost_data = True
+    def restore(self, snapshot, committed):
+        self.reference, self.counted, self.texts = snapshot or (Reference(self.settings), {}, {})
+        self.reference, self.counted, self.texts = self.snapshot()
+        self.loss = Loss(snapshot is None, dict(committed), self._highest_seq)
+
+    def check_recount(self, items, committed, aware_of):
+        """A record that is still to be published must wait for the recount, and then get a seq that is new.
+
+        Every worker notices a flush. One that does not reconnect may miss a rollback of others' last entries.
+        """
+        due = any(offset >= committed.get(item.partition, 0) for item in items for offset in item.offsets)
+        if due and (loss := self.loss) and (loss.flush or aware_of is loss):
+            behind = [p for p, offset in loss.committed.items() if offset > self.counted.get(p, 0)]
+            assert not behind, "a new record was counted before the lost ones"
+            assert items[0].before >= loss.seq, "seq went backwards"
 
     def appended(self, logs, records, ends, seqs, now):
         outcomes = {}
@@ -35,6 +56,8 @@ class Oracle:
             assert record == next(due, None), "a record was skipped or counted twice"
             self.counted[record.partition] = record.offset + 1
             document = _decoded(record)
+            if document and "text" in document:
+                self.texts[document["id"]] = document["title"], document["text"]
             outcomes[record.partition, record.offset] = self.reference.take(document, now) if document else record
         for partition, end in ends.items():
             if (start := self.counted.get(partition, 0)) < end:
@@ -58,7 +81,9 @@ class Oracle:
                 break
         else:
             self._compare(candidates[-1], events, letters, starts, ends, committed)
-        for event in events if not self.lost_data else ():
+        if self.settings.delivery == "exactly-once":
+            self._highest_seq = max([self._highest_seq, *(event["seq"] for event in events)])
+        for event in events if not self.loss else ():
             if earlier := self._sent.get((event["seq"], event["type"])):
                 assert self.settings.delivery == "at-least-once", "a seq was published twice"
                 assert event == earlier, "a repeat differs"
@@ -80,7 +105,8 @@ class Oracle:
         changes = [event["seq"] for event in events if event["type"] != "duplicate"]
         assert changes == sorted(set(changes)) and all(seq in seqs for seq in changes), "wrong seqs"
         refused = [(each.key, each.value, each.headers) for each in due if not isinstance(each, list)]
-        assert sorted((key, value, headers[:1]) for _, key, value, headers in letters) == sorted(refused)
+        sent = [(key or b"", value, headers[:1]) for _, key, value, headers in letters]
+        assert sorted(sent) == sorted(refused), "wrong dead letters"
 
 
 def _decoded(record):

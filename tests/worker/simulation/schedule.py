@@ -4,6 +4,7 @@ There are no threads. A worker stalls by letting the rest of the world run insid
 """
 
 import json
+import math
 import re
 from collections import Counter
 from contextlib import suppress
@@ -14,10 +15,11 @@ from unittest.mock import patch
 from streamtfidf.corpus.live import reclaim
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
-from streamtfidf.state import compaction, replica
+from streamtfidf.state import compaction, outbox, replica
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.layout import keys_of
-from streamtfidf.worker import worker
+from streamtfidf.worker import admission, worker
+from tests.worker.driving import contents
 from tests.worker.simulation.kafka_model import Cluster, ModelBroker
 from tests.worker.simulation.oracle import Oracle
 
@@ -53,15 +55,18 @@ class HookedJournal(Journal):
         self._hook(f"after {step}")
         return reply
 
-    def append(self, previous, header, entry, counts, progress):
+    def append(self, previous, header, entry, counts, progress, *texts):
         self._appending = header, progress.items
-        return super().append(previous, header, entry, counts, progress)
+        return super().append(previous, header, entry, counts, progress, *texts)
 
     def take_turn(self):
         """The real lease runs on Redis's clock. Nothing may depend on it, so here it excludes nobody."""
         return self._random.random() < 0.9
 
-    def _check_server(self):
+    def check_server(self):
+        """Slow, and tested on its own."""
+
+    def load_function(self):
         """Slow, and tested on its own."""
 
 
@@ -80,6 +85,7 @@ class Process:
 
     def _appended(self, header, items):
         if items:
+            self.schedule.oracle.check_recount(items, self.schedule.cluster.committed, self.broker.aware_of)
             ends, polled = {item.partition: item.end for item in items}, self.broker.polled
             records = [record for record in polled if record.offset < ends.get(record.partition, 0)]
             self.broker.polled = [record for record in polled if record not in records]
@@ -121,6 +127,8 @@ class Schedule:
                 EARLY_REMOVALS=100 if self.climate == "calm" else choose((2, 100)),
             ),
             patch.multiple(worker, TERM_BUDGET=choose((3, 1000, 1000)), PASS_SECONDS=0),
+            patch.object(admission, "PATIENCE_SECONDS", math.inf),
+            patch.object(outbox, "LETTER_BYTES", choose((0, 1000))),
             patch.object(reclaim, "SMALL", choose((0, 2000, 2000))),
         ):
             if self.climate == "calm":  # a rebalance in the middle of a batch may cost a replay
@@ -216,7 +224,7 @@ class Schedule:
         for key, dump in zip(KEYS, dumps, strict=False):
             if dump:
                 self._redis("RESTORE", key, 0, dump)
-        self.oracle.restore(snapshot)
+        self.oracle.restore(snapshot, self.cluster.committed)
         self.seen["flushes" if flush else "rollbacks"] += 1
 
     def _act(self, times):
@@ -235,6 +243,12 @@ class Schedule:
         while not self.reader.step("head"):
             pass
         self._check_replica(self.reader.engine)
+        self._check_texts()
+
+    def _check_texts(self):
+        live = self.reader.engine.documents_after(0, 100, None, None)
+        texts = dict(zip((each.id for each in live), self.reader.texts([each.seq for each in live]), strict=True))
+        assert texts == {id: self.oracle.texts[id] for id in texts}, "a live document has lost its text"
 
     def _turn_until(self, condition, complaint, seconds=0):
         for _ in range(200):
@@ -251,7 +265,8 @@ class Schedule:
 
     def _forgotten(self):
         self.oracle.reference.expire(self.now)
-        stored = re.findall(rb"own\d+x", b" ".join(self._redis("HVALS", KEYS.entries)))
+        with self.connection.using() as client:
+            stored = re.findall(rb"own\d+x", contents(client, KEYS))
         return all(word.decode() in self.oracle.reference.df for word in stored)
 
     def _df_is_exact(self):

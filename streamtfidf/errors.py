@@ -49,6 +49,7 @@ class Unavailable(StreamTfidfError):
 ADVICE = {
     "undecodable": "records must be UTF-8 JSON objects; see --format and --schema-registry-url",
     "no_text_field": "name the fields with --title-field and --text-field, or choose a --feed",
+    "unread_field": "name the field with --title-field or --text-field, or pass none to that option",
     "bad_id": "name the id with --id-field",
     "bad_timestamp": "name a readable time with --timestamp-field",
     "no_scope": "check the field that --scope names",

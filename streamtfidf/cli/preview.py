@@ -10,7 +10,7 @@ from typing import Any
 from streamtfidf.cli.terminal import BOLD, DIM, columns, print_json, shortened, styled, wants_json
 from streamtfidf.errors import ADVICE, BadRecord, SettingError
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.records.document import DELETE, PUT, Document
+from streamtfidf.records.document import KEEP_TEXT, PUT, Document
 from streamtfidf.records.files import read_documents
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
@@ -40,8 +40,8 @@ def preview(settings: Settings, arguments: argparse.Namespace) -> int:
             print(
                 f"  {styled(name.ljust(9), DIM)} {shortened('-' if value is None else str(value), 3 * columns() - 14)}"
             )
-    if not source:
-        log.info("there is no record in %s", ", ".join(arguments.files) or f"the topic {settings.input_topic}")
+    if not source and not arguments.files:
+        log.info("there is no record in the topic %s", settings.input_topic)
     return status
 
 
@@ -51,7 +51,8 @@ def _described(analyzer: Analyzer, read: Document | BadRecord | None) -> dict[st
     if isinstance(read, BadRecord):
         return {"error": read.detail, "advice": ADVICE[read.reason]}
     if read.action != PUT:
-        return {"id": read.id, "deleted" if read.action == DELETE else "text_unchanged": True}
+        scope = {"scope": read.scope} if read.scope else {}
+        return {"id": read.id, **scope, "text_unchanged" if read.action == KEEP_TEXT else "deleted": True}
     batch = analyzer.analyze([read])
     if batch.rows["fault"][0]:
         return _described(analyzer, refusal(batch.rows["fault"][0]))
@@ -62,7 +63,7 @@ def _described(analyzer: Analyzer, read: Document | BadRecord | None) -> dict[st
 
 
 def _from_files(settings: Settings, paths: Sequence[str]) -> Iterator[Read]:
-    for item in chain.from_iterable(read_documents(paths, Decoder(settings), settings)):
+    for item in chain.from_iterable(read_documents(paths, Decoder(settings))):
         yield f"{item.source}:{item.line}", item.error or item.document
 
 
@@ -75,6 +76,6 @@ def _from_topic(settings: Settings) -> Iterator[Read]:
         for record in reader:
             position = f"{record.topic}:{record.partition}:{record.offset}"
             try:
-                yield position, decoder.decode(record.value, record.key, position, record.timestamp)
+                yield position, decoder.decode(record.value, record.key, position, record.timestamp, record.headers)
             except BadRecord as error:
                 yield position, error

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import fastavro
+from fastavro.read import LOGICAL_READERS
 
 from streamtfidf.errors import BadRecord
 
@@ -21,7 +23,12 @@ def avro_reader(schemas: list[str]) -> Reader:
     """Reads by the last schema, which may use the types of the others."""
     named: dict[str, Any] = {}
     try:
-        schema = [fastavro.parse_schema(json.loads(text), named) for text in schemas][-1]
+        *references, last = (json.loads(text, object_hook=_lenient) for text in schemas)
+        for reference in references:
+            fastavro.parse_schema(reference, named)
+        # Only a record carries the types that it refers to. One with a single field is encoded just as that field is.
+        wrapper = {"type": "record", "name": "StreamtfidfWrapper", "fields": [{"name": "value", "type": last}]}
+        schema = fastavro.parse_schema(wrapper, named)
         _takes_bytes(schema, named, {})
     except Unbounded as error:
         return refusal(f"the record's Avro schema {error}, which is not supported")
@@ -31,12 +38,31 @@ def avro_reader(schemas: list[str]) -> Reader:
     def read(body: bytes) -> Any:
         stream = BytesIO(body)
         with suppress(Exception):
-            value = fastavro.schemaless_reader(stream, schema)
+            wrapped: Any = fastavro.schemaless_reader(stream, schema)
             if stream.tell() == len(body):
-                return value
+                return wrapped["value"]
         raise BadRecord("undecodable", "the record does not fit its Avro schema")
 
     return read
+
+
+def _lenient(node: dict[str, Any]) -> dict[str, Any]:
+    """Change one node of a schema so that it refuses no more than the registry and Java's reader do."""
+    node.pop("default", None)  # A record is read by the schema that wrote it, so needs none, and many are invalid.
+    if node.get("connect.name") == "io.debezium.time.Date":
+        node["logicalType"] = "date"
+    if convert := LOGICAL_READERS.get(f"{node.get('type')}-{node.get('logicalType')}"):
+        # fastavro converts every column, and an infinite time in one that is not even read would fail the record.
+        node["logicalType"] = f"{node['logicalType']}-or-null"
+        LOGICAL_READERS[f"{node['type']}-{node['logicalType']}"] = partial(_or_null, convert)
+    return node
+
+
+def _or_null(convert: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return convert(*arguments)
+    except (ValueError, ArithmeticError):
+        return None
 
 
 def refusal(detail: str) -> Reader:

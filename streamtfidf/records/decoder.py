@@ -2,11 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
+from xxhash import xxh3_64_hexdigest
+
 from streamtfidf.errors import BadRecord
+from streamtfidf.records.advice import check_text_is_read, check_title_is_read, no_text_field, option
 from streamtfidf.records.document import (
     DELETE,
     KEEP_TEXT,
@@ -14,14 +17,16 @@ from streamtfidf.records.document import (
     MAX_RECORD_BYTES,
     MAX_TIMESTAMP,
     PUT,
+    TOMBSTONE,
     Document,
 )
 from streamtfidf.records.feeds import Record, any_holds, fitting_preset, is_connect_envelope, preset
-from streamtfidf.records.fields import MISSING, Plan, listed, plan_for
-from streamtfidf.records.keys import id_of_key
-from streamtfidf.records.registry import Registry, is_framed
+from streamtfidf.records.fields import KAFKA_KEY, MISSING, NO_FIELD, Plan, listed, plan_for
+from streamtfidf.records.keys import Keys
+from streamtfidf.records.registry import Registry, is_framed, schema_ids
+from streamtfidf.records.responses import pandas_rows, records_in
 from streamtfidf.records.syntax import parse_json, parse_text, too_large
-from streamtfidf.records.timestamps import milliseconds
+from streamtfidf.records.timestamps import DateOrder, milliseconds
 from streamtfidf.records.values import copy_of, is_true, kind_of, name_of, text_of
 from streamtfidf.settings import Settings, flag
 
@@ -30,51 +35,76 @@ log = logging.getLogger(__name__)
 MAX_PLANS = 512
 MAX_PLAN_KEY_CHARACTERS = 32 * 1024
 WARNING_INTERVAL_SECONDS = 60
+MAX_DAYS = 100_000  # As seconds, no number up to this is a likely time.
+POSITION = re.compile(r"/|[A-Za-z]:\\|pipe:")  # how the ids start that records get from their place in a file
+
+Key = tuple[str, str] | BadRecord  # the id and the scope that a Kafka key names, or why it cannot be read
+NO_KEY = "", ""
 
 
 class Decoder:
-    """Reads records as the input settings say. Raises SettingError if those cannot be used."""
+    """Reads records as the input settings say, without warnings if `quiet`. May raise SettingError."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, quiet: bool = False) -> None:
         self.feed = preset(settings.feed)
-        self._settings = settings
+        self.settings = settings
+        self.dates = DateOrder(settings.date_order)
+        self.quiet = quiet
         self._registry = Registry(settings.schema_registry_url)
+        self._keys = Keys(settings, self.feed, self._registry)
         self._plans: dict[tuple[str, ...], Plan] = {}
         self._quiet_until: dict[str, float] = {}
         self._has_preset = bool(settings.feed)
         self._plain_text = settings.format == "text"
         self._unchanged = self.feed.unchanged
-        self._key_first = self.feed.key_first and not settings.id_field
-        self._key_paths = () if self._key_first else settings.id_field or self.feed.id
         self._has_extras = bool(settings.scope or settings.keep or self.feed.remove)
 
     def decode(
-        self, value: bytes | None, key: bytes | None = None, position: str = "", timestamp: int | None = None
+        self,
+        value: bytes | None,
+        key: bytes | None = None,
+        position: str = "",
+        timestamp: int | None = None,
+        headers: Sequence[tuple[str, bytes | None]] = (),
     ) -> Document | None:
         """A Kafka record or a JSON line as a document; None if the preset says that it is not one.
 
         `key` and then `position` stand in for a missing id, and `timestamp` for a missing time. A null value deletes.
+        `headers` matter only if they carry Schema Registry ids.
         Raises BadRecord, whatever the bytes. Only with a schema registry can it block, or raise Unavailable.
         """
+        key_schema, value_schema = schema_ids(headers) if headers else (b"", b"")
+        named: Key = NO_KEY
+        if key:
+            try:
+                named = self._keys.read(key, key_schema)
+            except BadRecord as error:  # This matters only to a record that has no id of its own.
+                named = error
         if value is None:
-            return self._deletion(None, key)
+            return self._tombstone(named)
         if len(value) > MAX_RECORD_BYTES:
             raise too_large()
-        if self._plain_text:
+        if value_schema:
+            record = self._registry.read(value_schema + value)
+        elif self._plain_text:
             record = self.text_record(value)
         elif value < b"\x02" and is_framed(value):
             record = self._registry.read(value)
         else:
             record = parse_json(value)
-        return self.from_mapping(record, position, key, timestamp)
+        document = self.from_mapping(record, position, named, timestamp)
+        if key and document:
+            # A key that gives no id still differs from no key, and from the key of any tombstone.
+            document.key = (named[0] if type(named) is tuple else "") or "#" + xxh3_64_hexdigest(key)
+        return document
 
     def from_mapping(
-        self, record: Record, position: str = "", key: bytes | None = None, timestamp: int | None = None
+        self, record: Record, position: str = "", key: Key = NO_KEY, timestamp: int | None = None
     ) -> Document | None:
         """As `decode`, for a record that is already parsed. Times may also be dates and datetimes."""
         deletes = False
         if self._has_preset and is_connect_envelope(record) and (record := record["payload"]) is None:
-            return self._deletion(None, key)
+            return self._tombstone(key)
         if type(record) is not dict and not isinstance(record, Mapping):
             raise BadRecord("undecodable", f"the record is {kind_of(record)}, not an object with fields")
         if self._has_preset:
@@ -83,32 +113,34 @@ class Decoder:
             deletes = any_holds(self.feed.delete, record)
             record = self.feed.opened(record)
 
-        # The ordinary record is all plain text, and passes each step below on one test of type.
+        # The ordinary record is all plain text, and passes each step below on one test.
         plan = self._plans.get(tuple(record)) or self._new_plan(record)
-        id = (plan.id and plan.id(record)) if not (self._key_first and key) else None
         if deletes or (plan.deleted and _says_deleted(plan.deleted(record))):
-            return self._deletion(id, key)
+            if not (id := self._id(record, plan, key)):
+                raise BadRecord("bad_id", "the record is a delete, but has neither an id nor a key")
+            return Document(id, scope=self._scope(record, plan, key), action=DELETE)
 
         title = plan.title(record) if plan.title else MISSING
         text = plan.text(record) if plan.text else MISSING
-        if type(title) is not str or type(text) is not str:
-            if title is MISSING and text is MISSING:
-                raise self._no_text_field(record)
-            title, text = self._words(title), self._words(text)
+        if type(title) is not str or type(text) is not str or not text or plan.may_hold_many:
+            title, text = self._title_and_text(record, plan, title, text)
         if len(title) + len(text) > MAX_RECORD_BYTES:
             raise too_large()
         if title == self._unchanged:
             raise BadRecord("text_unavailable", "the source left out the title as unchanged")
 
+        id = plan.id(record) if plan.id and plan.sure_of_id and not self._keys.comes_first else ""
         if type(id) is not str or not 0 < len(id) <= MAX_ID_BYTES or not id.isascii():
-            id = self._id(id, key) or self._position_id(position)
+            id = self._id(record, plan, key) or self._position_id(position)
 
         time = None
         if plan.timestamp and (spelled := plan.timestamp(record)) is not MISSING:
+            if type(spelled) is int and self.feed.counts_days and abs(spelled) < MAX_DAYS:
+                spelled *= 86_400
             try:
-                time = milliseconds(spelled)
+                time = milliseconds(spelled, self.dates)
             except ValueError as error:
-                self._unreadable_time(f"the time in {plan.timestamp_name} {error}")
+                self._unreadable_time(f"the time in {plan.shown('timestamp')} {error}")
         if time is None and timestamp is not None and 0 <= timestamp <= MAX_TIMESTAMP:  # Kafka writes -1 for none.
             time = timestamp
 
@@ -117,16 +149,17 @@ class Decoder:
         else:
             document = Document(id, title, text, time, "", None, PUT)
         if self._has_extras:
-            self._add_extras(document, record, plan)
+            self._add_extras(document, record, plan, key)
         return document
 
     def text_record(self, data: bytes) -> Record:
         """The record that holds plain text under these settings."""
-        return {(self._settings.text_field or self.feed.text)[0]: parse_text(data)}
+        return {(self.settings.text_field or self.feed.text)[0]: parse_text(data)}
 
     def plan(self, names: Iterable[str]) -> Plan:
         """How a record with these field names would be read."""
-        return plan_for(names, self._settings, self.feed)
+        keys = tuple(names)
+        return self._plans.get(keys) or plan_for(keys, self.settings, self.feed)
 
     def _new_plan(self, record: Record) -> Plan:
         plan = self.plan(record)
@@ -140,34 +173,32 @@ class Decoder:
 
     def _warn_of_likely_mistakes(self, record: Record, plan: Plan) -> None:
         """These records give a document, but probably not the one intended."""
-        settings = self._settings
+        settings = self.settings
         for part in ("id", "title", "text", "timestamp"):
-            get = getattr(plan, part)
-            if getattr(settings, f"{part}_field") and (get is None or get(record) is MISSING):
+            get, named = getattr(plan, part), getattr(settings, f"{part}_field")
+            if named and named not in (NO_FIELD, KAFKA_KEY) and (get is None or get(record) is MISSING):
                 self._warn(part, f"a record lacks the {flag(part + '_field')}; its fields are: {listed(record)}")
         if absent := [name for name in settings.keep if name not in plan.kept]:
             self._warn("keep", f"a record lacks {listed(absent)}, named by --keep; its fields are: {listed(record)}")
         if not (settings.feed or settings.title_field or settings.text_field) and (name := fitting_preset(record)):
             self._warn("feed", f"the records look as if they need --feed {name}")
-        if cure := self._holds_many(record, plan):
-            self._warn("many", f"a record seems to hold many documents, but is not split; {cure}")
 
-    def _holds_many(self, record: Record, plan: Plan) -> str:
-        """How to save a whole collection that passes for one document; empty for any other record."""
-        parts = [get(record) for get in (plan.title, plan.text) if get]
-        if any(isinstance(part, dict) and part and all(str(key).isdecimal() for key in part) for part in parts):
-            return 'save a table row by row, as with pandas\' orient="records"'
-        for name in () if plan.id else self.feed.lists:
-            if isinstance(records := record.get(name), list) and records and isinstance(records[0], dict):
-                inner = self.plan(records[0])
-                if inner.title or inner.text:
-                    return f"it has a title or text of its own, so give only its list, as with `jq .{name}`"
-        return ""
-
-    def _no_text_field(self, record: Record) -> BadRecord:
-        name = fitting_preset(record)
-        hint = f"; try --feed {name}" if name and name != self._settings.feed.lower() else ""
-        return BadRecord("no_text_field", f"the record has no title or text field; it has: {listed(record)}{hint}")
+    def _title_and_text(self, record: Record, plan: Plan, title: Any, text: Any) -> tuple[str, str]:
+        """Turn the values into words, and refuse a record that they would misrepresent."""
+        settings = self.settings
+        if title is MISSING and text is MISSING:
+            raise no_text_field(record, settings, self.feed)
+        if (plan.may_hold_many and records_in(record, self.plan, self.feed) is not None) or (
+            (type(title) is dict or type(text) is dict) and pandas_rows(record) is not None
+        ):
+            raise BadRecord("no_text_field", "the record holds many documents; send each by itself, as `feed` does")
+        title_words, text_words = self._words(title), self._words(text)
+        may_lack_text = settings.text_field != NO_FIELD and (text is MISSING or not settings.text_field)
+        if plan.unread and not text_words and may_lack_text:
+            check_text_is_read(record, plan, settings, title_words, has_field=text is not MISSING)
+        if plan.unread and title is MISSING and settings.title_field != NO_FIELD:
+            check_title_is_read(record, plan, self.feed, text_words)
+        return title_words, text_words
 
     def _words(self, value: Any) -> str:
         if type(value) is tuple and self._unchanged in value:  # several fields, to be joined
@@ -176,41 +207,66 @@ class Decoder:
             return self._unchanged
         return "" if value is MISSING else text_of(value)
 
-    def _id(self, value: Any, key: bytes | None) -> str:
-        id = "" if value is MISSING else name_of(value, "id", "bad_id")
-        return id or (id_of_key(key, self._key_paths, self._registry) if key else "")
+    def _id(self, record: Record, plan: Plan, key: Key) -> str:
+        """Return the record's own id, or else its key's, or else "". A key never stands in for an id that it has."""
+        if self._keys.comes_first and (key_id := _readable(key)[0]):
+            return key_id
+        value = plan.id(record) if plan.id else MISSING
+        if value is not MISSING and (id := name_of(value, "id", "bad_id")):
+            # The key `acme/shop#7` says more than the field `number: 7`, which is only unique within something.
+            if not plan.sure_of_id and type(key) is tuple and id in re.split("[:#/|]", key[0]):
+                return key[0]
+            return id
+        id = _readable(key)[0]
+        if id and plan.other_ids and not POSITION.match(id):
+            others = {name: record[name] for name in plan.other_ids if isinstance(record[name], str | int)}
+            if others and set(map(str, others.values())).isdisjoint([id, *re.split("[:#/|]", id)]):
+                detail = f"the Kafka key differs from {listed(others)}, which may be the id; pass "
+                raise BadRecord("bad_id", f"{detail}{option('id', next(iter(others)))}, or --id-field kafka_key")
+        return id
+
+    def _scope(self, record: Record, plan: Plan, key: Key) -> str:
+        value = plan.scope(record) if plan.scope else MISSING
+        scope = "" if value is MISSING else name_of(value, "scope", "no_scope")
+        return scope or (key[1] if type(key) is tuple else "")
 
     def _position_id(self, position: str) -> str:
         if not position:
             raise BadRecord("bad_id", "the record has no id")
         return name_of(position, "id", "bad_id")
 
-    def _deletion(self, value: Any, key: bytes | None) -> Document:
-        if not (id := self._id(value, key)):
-            raise BadRecord("bad_id", "the record is a delete, but has neither an id nor a key")
-        return Document(id, action=DELETE)
+    def _tombstone(self, key: Key) -> Document:
+        id, scope = _readable(key)
+        if not id:
+            raise BadRecord("bad_id", "the record is a delete, but has no key that names a document")
+        return Document(id, scope=scope, action=TOMBSTONE, key=id)
 
     def _unreadable_time(self, detail: str) -> None:
-        if self._settings.match_within:
+        if self.settings.match_within:
             raise BadRecord("bad_timestamp", f"{detail}, and --match-within needs it") from None
         self._warn("time", f"{detail}; such times are ignored")
 
-    def _add_extras(self, document: Document, record: Record, plan: Plan) -> None:
+    def _add_extras(self, document: Document, record: Record, plan: Plan, key: Key) -> None:
         if self.feed.remove:
             document.text = re.sub(self.feed.remove, "", document.text)
-        if self._settings.scope:
-            scope = plan.scope(record) if plan.scope else MISSING
-            document.scope = "" if scope is MISSING else name_of(scope, "scope", "no_scope")
+        if self.settings.scope:
+            document.scope = self._scope(record, plan, key)
             if not document.scope:
-                detail = f"the record has no value in {listed([self._settings.scope])}; it has: {listed(record)}"
+                detail = f"the record has no value in {listed([self.settings.scope])}; it has: {listed(record)}"
                 raise BadRecord("no_scope", detail)
         kept = {name: copy_of(value) for name, get in plan.kept.items() if (value := get(record)) is not MISSING}
         document.kept = kept or None
 
     def _warn(self, subject: str, message: str) -> None:
-        if (now := monotonic()) >= self._quiet_until.get(subject, 0):
+        if not self.quiet and (now := monotonic()) >= self._quiet_until.get(subject, 0):
             self._quiet_until[subject] = now + WARNING_INTERVAL_SECONDS
             log.warning("%s", message)
+
+
+def _readable(key: Key) -> tuple[str, str]:
+    if isinstance(key, BadRecord):
+        raise key
+    return key
 
 
 def _says_deleted(value: Any) -> bool:

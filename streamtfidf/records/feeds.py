@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from streamtfidf.errors import SettingError
+from streamtfidf.records.syntax import parse_json
 
 Record = Mapping[str, Any]
 Rules = tuple[dict[str, bool | str], ...]
@@ -22,12 +23,24 @@ class Feed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: tuple[str, ...]
     text: tuple[str, ...]
     timestamp: tuple[str, ...]
+    likely_id: tuple[str, ...]
+    likely_title: tuple[str, ...]
+    likely_text: tuple[str, ...]
+    likely_timestamp: tuple[str, ...]
+    nouns: tuple[str, ...]
+    id_words: tuple[str, ...]
+    named_by_name: tuple[str, ...]
+    others: frozenset[str]
     unchanged: str
     lists: tuple[str, ...]
+    whole_lists: tuple[str, ...]
+    wrappers: tuple[str, ...]
     join_text: bool = False
     row: tuple[str, ...] = ()
     earlier_row: str = ""
     key_first: bool = False
+    json_strings: bool = False
+    counts_days: bool = False
     remove: str = ""
     delete: Rules = ()
     skip: Rules = ()
@@ -36,7 +49,10 @@ class Feed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def opened(self, record: Record) -> Record:
         """The row's fields laid over the envelope's, so that a path may start from either."""
         for name in self.row:
-            if isinstance(row := record.get(name), Mapping):
+            row = record.get(name)
+            if self.json_strings and isinstance(row, str) and row.startswith("{"):
+                row = parse_json(row.encode("utf-8", "replace"))
+            if isinstance(row, Mapping):
                 merged = {**record, **row}
                 if isinstance(earlier := record.get(self.earlier_row), Mapping):
                     # Unless the table logs whole rows, the earlier row has blanks in all but its key.

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from streamtfidf.errors import BadRecord
-from streamtfidf.records.document import MAX_RECORD_BYTES
+from streamtfidf.records.feeds import fitting_preset
 from streamtfidf.records.items import Item, Origin
-from streamtfidf.records.streams import peek, read_lines
+from streamtfidf.records.responses import records_in, unwrapped
+from streamtfidf.records.streams import CHUNK_BYTES, MAX_WHOLE_BYTES, peek, read_lines
 from streamtfidf.records.syntax import parse_json
 
 STRING_BODY = rb'(?:[^"\\]++|\\.)*+'
@@ -14,24 +16,47 @@ TO_STRING_END = re.compile(STRING_BODY, re.DOTALL)
 TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"' + STRING_BODY + rb'")*+', re.DOTALL)
 TO_VALUE = re.compile(rb"[\s,]*+")
 TO_SCALAR_END = re.compile(rb'[^"{}\[\],\r\n]*+')
-
-# The first record runs on past its line, and what follows is not another record, as it would be after a broken line.
-SPANS_LINES = re.compile(rb"\s*+(?:\[\s*+(?:[{\]]|$)|\{[^\r\n]*+(?<=[{\[,\"\w ])(?<!\} )[\r\n]\s*+[\"}\]])")
-OPENS_LIST = re.compile(rb"\s*+\{[^\r\n]*\[ *+[\r\n]\s*+\{")
-LAYOUT_IS_CLEAR = re.compile(rb"\s*+(?:\[\s*+\S|[^\s\[][^\r\n]*+(?:(?<=\})[\r\n]|[\r\n]\s*+\S))")
+LINES_TO_JUDGE_BY = 5
 
 
 def read_json(chunks: Iterator[bytes], origin: Origin, by_line: bool) -> Iterator[list[Item]]:
     """Unless `by_line` settles it, the layout is judged from how the file starts."""
     if not by_line:
-        head, chunks = peek(chunks, LAYOUT_IS_CLEAR.match)
-        by_line = not (SPANS_LINES.match(head) or OPENS_LIST.match(head))
+        head, chunks = peek(chunks, lambda head: _has_a_record_a_line(head) is not None)
+        by_line = bool(_has_a_record_a_line(head, is_all=len(head) < CHUNK_BYTES))
+    if origin.saved:
+        origin.saved.format = "jsonl" if by_line else "json"
     return _read_lines(chunks, origin) if by_line else _read_values(chunks, origin)
+
+
+def _has_a_record_a_line(head: bytes, is_all: bool = False) -> bool | None:
+    """Return None while the head is too short to tell. Broken lines may come before the one that tells.
+
+    Inside a longer value, a line that is a whole object must be followed by a comma or a closing bracket.
+    """
+    if re.match(rb"\s*+\[\s*+[{\]]", head):
+        return False
+    lines = [found[0] for found in islice(re.finditer(rb"\S[^\r\n]*+[\r\n]?", head), LINES_TO_JUDGE_BY + 1)]
+    for number, line in enumerate(lines[:LINES_TO_JUDGE_BY]):
+        following = lines[number + 1][:1] if number + 1 < len(lines) else b""
+        is_known = following or is_all or (number == 0 and line.endswith((b"\r", b"\n")))
+        if is_known and (number == 0 or following not in (b",", b"]", b"}")) and _is_object(line):
+            return True
+    if len(lines) <= LINES_TO_JUDGE_BY and not is_all:
+        return None
+    return not head.lstrip().startswith((b"{", b"["))
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        return line.startswith(b"{") and parse_json(line) is not None
+    except BadRecord:
+        return False
 
 
 def _read_lines(chunks: Iterator[bytes], origin: Origin) -> Iterator[list[Item]]:
     number = 0
-    for lines in read_lines(chunks):
+    for lines in read_lines(chunks, limit=MAX_WHOLE_BYTES):
         items: list[Item] = []
         for line in lines:
             number += 1
@@ -60,16 +85,25 @@ def _read_values(chunks: Iterator[bytes], origin: Origin) -> Iterator[list[Item]
 
 
 def _unpacked(item: Item, origin: Origin, place: int) -> list[Item]:
-    """The records of a saved API response, which has no text of its own; or else the item as it is."""
-    if item.error and item.error.reason == "no_text_field" and item.record.lstrip().startswith(b"{"):
-        response = parse_json(item.record)
-        for name in origin.decoder.feed.lists:
-            if isinstance(records := response.get(name), list) and records and isinstance(records[0], dict):
-                return [origin.item(record, item.line, f"{place}.{n}") for n, record in enumerate(records, 1)]
-        # An empty page. With an id, it is rather a document whose text is under an unknown name.
-        if any(response.get(name) == [] for name in origin.decoder.feed.lists) and not origin.decoder.plan(response).id:
-            return [Item(item.source, item.line)]
-    return [item]
+    """Return the records of a saved response or table, which the decoder has refused; or else the item as it is."""
+    if not item.error or item.error.reason not in ("no_text_field", "over_limit") or len(item.record) > MAX_WHOLE_BYTES:
+        return [item]
+    try:
+        value = parse_json(item.record) if item.record.lstrip().startswith(b"{") else None
+    except BadRecord:
+        return [item]
+    plan_of, feed = origin.decoder.plan, origin.decoder.feed
+    if value is None or fitting_preset(value) not in ("", origin.decoder.settings.feed.lower()):
+        return [item]
+    if (records := records_in(value, plan_of, feed)) is None:
+        return [item]
+    if origin.saved and item.line == 1:
+        origin.saved.format = "json"
+    items = []
+    for number, record in enumerate(records, 1):
+        items.append(origin.item(unwrapped(record, plan_of, feed), item.line, f"{place}.{number}"))
+        items[-1].original = record
+    return items or [Item(item.source, item.line)]
 
 
 class Splitter:
@@ -90,7 +124,7 @@ class Splitter:
             start = at
             if self.in_value:
                 at = self._scan(chunk, at)
-                if len(self._value) <= MAX_RECORD_BYTES:
+                if len(self._value) <= MAX_WHOLE_BYTES:
                     self._value += chunk[start:at]
                 if not self.in_value:
                     yield self.start_line, bytes(self._value)

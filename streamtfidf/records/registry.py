@@ -1,10 +1,11 @@
 """Records with a Schema Registry prefix: JSON as it is, and Avro by the schema that the registry holds."""
 
+import math
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import lru_cache
 from importlib.util import find_spec
+from time import monotonic
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID
@@ -17,7 +18,11 @@ from streamtfidf.settings import without_password
 
 PREFIX_BYTES = (5, 17)  # by the first byte: 0 and a schema id, or 1 and a GUID
 TIMEOUT_SECONDS = 10
-SCHEMA_NOT_FOUND = 40403
+NOT_FOUND_CODES = (40401, 40402, 40403)  # a subject, a version, a schema
+REFUSING_STATUSES = (400, 403, 404, 405, 422)
+UNKNOWN_SECONDS = 10
+MAX_READERS = 1000
+MAX_REFERENCES = 200
 
 
 class Reference(msgspec.Struct):
@@ -36,13 +41,23 @@ def is_framed(data: bytes) -> bool:
     return len(data) > 5 and data[0] < 2 and len(data) > PREFIX_BYTES[data[0]] and any(data[1:5])
 
 
+def schema_ids(headers: Iterable[tuple[str, bytes | None]]) -> tuple[bytes, bytes]:
+    """Return the prefixes of the key and of the value, for a record that carries them in headers; else empty ones."""
+    found = {
+        name: value
+        for name, value in headers
+        if name.endswith("_schema_id") and value and value[0] < 2 and len(value) == PREFIX_BYTES[value[0]]
+    }
+    return found.get("__key_schema_id", b""), found.get("__value_schema_id", b"")
+
+
 class Registry:
     """Without a URL it reads JSON only. Credentials in the URL are sent as basic authentication."""
 
     def __init__(self, url: str) -> None:
         self._url = without_password(url).rstrip("/")
         self._authorization = ""
-        self._reader = lru_cache(maxsize=1000)(self._new_reader)
+        self._readers: dict[bytes, tuple[Callable[[bytes], Any], float]] = {}
         if not url:
             return
         try:
@@ -73,13 +88,30 @@ class Registry:
             raise BadRecord(
                 "undecodable", "a Schema Registry record that is not JSON; Avro needs --schema-registry-url"
             )
-        return self._reader(data[1:size])(body)
+        return self._reader_for(data[1:size])(body)
+
+    def _reader_for(self, schema_id: bytes) -> Callable[[bytes], Any]:
+        """A schema that the registry lacks is asked for again after a while, as it may have been on its way."""
+        reader, expires = self._readers.get(schema_id, (None, 0.0))
+        if reader is None or monotonic() >= expires:
+            from streamtfidf.records.avro import refusal
+
+            try:
+                reader, expires = self._new_reader(schema_id), math.inf
+            except BadRecord as error:
+                reader, expires = refusal(error.detail), monotonic() + UNKNOWN_SECONDS
+            if len(self._readers) >= MAX_READERS:
+                self._readers.clear()
+            self._readers[schema_id] = reader, expires
+        return reader
 
     def _new_reader(self, schema_id: bytes) -> Callable[[bytes], Any]:
         from streamtfidf.records.avro import avro_reader, refusal
 
+        if len(schema_id) == 4 and int.from_bytes(schema_id, signed=True) < 0:
+            return refusal("the record starts like a Schema Registry record, but its schema id is negative")
         path = f"ids/{int.from_bytes(schema_id)}" if len(schema_id) == 4 else f"guids/{UUID(bytes=schema_id)}"
-        registered = self._fetch(f"schemas/{path}")
+        registered = self._schema(f"schemas/{path}")
         if registered.schema_type == "JSON":
             return parse_json
         if registered.schema_type != "AVRO":
@@ -90,13 +122,36 @@ class Registry:
         """The schema, after those that it refers to."""
         schemas = []
         for reference in registered.references or ():
-            path = f"subjects/{quote(reference.subject, safe='')}/versions/{reference.version}"
+            # Records still use a schema whose subject has been soft-deleted.
+            path = f"subjects/{quote(reference.subject, safe='')}/versions/{reference.version}?deleted=true"
             if path not in seen:
                 seen.add(path)
-                schemas += self._with_references(self._fetch(path), seen)
+                if len(seen) > MAX_REFERENCES:
+                    raise BadRecord("over_limit", f"the schema is over the limit of {MAX_REFERENCES} references")
+                schemas += self._with_references(self._schema(path), seen)
         return [*schemas, registered.schema]
 
-    def _fetch(self, path: str) -> Registered:
+    def _schema(self, path: str) -> Registered:
+        """Raises BadRecord if the registry works but will not give this schema, and otherwise Unavailable."""
+        status, answer = self._get(path)
+        if status == 200:
+            try:
+                return msgspec.convert(answer, Registered)
+            except msgspec.ValidationError:
+                raise self._outage("the answer is not a schema") from None
+        if isinstance(answer, dict) and answer.get("error_code") in NOT_FOUND_CODES:
+            raise BadRecord("undecodable", f"the schema registry does not have {path}")
+        # A proxy's 404 or a wrong password would condemn every record, so the registry must show that it works.
+        if status in REFUSING_STATUSES and self._works():
+            raise BadRecord("undecodable", f"the schema registry answers HTTP {status} for {path}")
+        raise self._outage(f"HTTP {status}")
+
+    def _works(self) -> bool:
+        answers = map(self._get, ("schemas/types", "subjects"))  # Older registries lack the first.
+        return any(status == 200 and isinstance(answer, list) for status, answer in answers)
+
+    def _get(self, path: str) -> tuple[int, Any]:
+        """Return the status and the JSON of the answer, or None in place of anything but JSON."""
         from http.client import HTTPException
         from urllib.error import HTTPError
         from urllib.request import Request, urlopen
@@ -105,18 +160,17 @@ class Registry:
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
         try:
-            with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-                return msgspec.json.decode(response.read(), type=Registered)
-        except HTTPError as error:
-            # Only the registry's own verdict condemns a record. A proxy's 404 or a wrong password would condemn all.
-            code = None
-            with error, suppress(OSError, HTTPException, ValueError, AttributeError):
-                code = parse_json(error.read()).get("error_code")
-            if code == SCHEMA_NOT_FOUND:
-                raise BadRecord("undecodable", f"the schema registry does not have {path}") from None
-            cause = f"HTTP {error.code}"
-        except msgspec.DecodeError:
-            cause = "the answer is not a schema"
+            try:
+                response = urlopen(request, timeout=TIMEOUT_SECONDS)
+            except HTTPError as error:
+                response = error
+            with response:
+                body = response.read()
         except (OSError, HTTPException, UnicodeError) as error:
-            cause = str(getattr(error, "reason", error))
-        raise Unavailable(f"cannot get a schema from the registry at {self._url}: {cause}")
+            raise self._outage(str(getattr(error, "reason", error))) from None
+        with suppress(BadRecord):
+            return response.status, parse_json(body)
+        return response.status, None
+
+    def _outage(self, cause: str) -> Unavailable:
+        return Unavailable(f"cannot get a schema from the registry at {self._url}: {cause}")

@@ -1,6 +1,7 @@
 """Bytes to text and JSON values, within the limits on size and nesting."""
 
 import json
+from datetime import date, time
 from typing import Any
 
 import msgspec
@@ -9,7 +10,7 @@ from streamtfidf.errors import BadRecord
 from streamtfidf.records.document import MAX_NESTING, MAX_RECORD_BYTES
 
 OPEN_BRACE, OPEN_BRACKET = b"{["
-NOT_UTF8 = "the text is not UTF-8; save or send it as UTF-8"
+NOT_UTF8 = "the text is not UTF-8; send it as UTF-8, or name a file's --encoding"
 
 _strict = msgspec.json.Decoder().decode
 # Python refuses to convert very long integers, as that takes quadratic time. As text they serve as well.
@@ -61,5 +62,14 @@ def check_nesting(value: Any) -> None:
 
 
 def write_json(value: Any) -> bytes:
-    """JSON that `parse_json` reads back as the same value, lone surrogates included."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+    """JSON that `parse_json` reads back as the same value, lone surrogates included. Other types become text."""
+    return _encode(value).encode("utf-8", "backslashreplace")
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_text).encode

@@ -1,32 +1,47 @@
 """CSV and TSV as spreadsheets and trackers export them."""
 
 import csv
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from streamtfidf.errors import BadRecord
+from streamtfidf.records.advice import field_options, is_prose
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import MAX_RECORD_BYTES
 from streamtfidf.records.fields import listed
-from streamtfidf.records.items import Item, Origin
+from streamtfidf.records.items import Item, Origin, Sheet
 from streamtfidf.records.streams import read_lines
 from streamtfidf.records.syntax import NOT_UTF8, too_large
 
 HEADER_WITHIN_LINES = 30
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 WHOLE_FLOAT = re.compile(r"\d+\.0")
-log = logging.getLogger(__name__)
+is_number = re.compile(r"-?\d+([.,]\d+)?").fullmatch
 
 
 class Header(NamedTuple):
     recognised: int
     line: int  # counted from 0
-    delimiter: str
     names: list[str]
+    delimiter: str = ""
+
+
+def best_header(rows: dict[int, list[str]], decoder: Decoder) -> Header | None:
+    """Return the first of the rows, by line, that gives the most known columns with a title or a text among them."""
+    best, widest = None, 0
+    for number, cells in rows.items():
+        names = [cell.strip() for cell in cells]
+        plan, width = decoder.plan(names), sum(map(bool, names))
+        # One known word below a row that is as wide is more likely a cell, such as the category "Review".
+        is_header = (plan.title or plan.text) and (plan.recognised > 1 or width > widest or widest <= 1)
+        if is_header and (best is None or plan.recognised > best.recognised or width > 1 == widest):
+            best = Header(plan.recognised, number, names)
+        widest = max(widest, width)
+    return best
 
 
 def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header | None:
@@ -36,18 +51,23 @@ def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header
     """
     texts = [_text(line) for line in lines[:HEADER_WITHIN_LINES]]
     rows = {delimiter: _rows_by_line(texts, delimiter) for delimiter in delimiters}
+    headers = [found._replace(delimiter=one) for one in rows if (found := best_header(rows[one], decoder))]
     best: Header | None = None
-    for number in range(len(texts)):
-        if best and number not in rows[best.delimiter]:
-            continue
-        headers = [best] if best else []
-        for delimiter in best.delimiter if best and best.recognised > 1 else delimiters:
-            names = [cell.strip() for cell in rows[delimiter].get(number, [])]
-            plan = decoder.plan(names)
-            if plan.title or plan.text:
-                headers.append(Header(plan.recognised, number, delimiter, names))
-        best = max(headers, key=lambda header: (header.recognised, -header.line, len(header.names)), default=None)
+    for header in sorted(headers, key=lambda header: (header.line, -header.recognised, -len(header.names))):
+        if best is None or (header.recognised > best.recognised == 1 and header.line in rows[best.delimiter]):
+            best = header
     return best
+
+
+def no_header(rows: list[list[str]], decoder: Decoder) -> BadRecord:
+    """Word the refusal of a table with no known column. The first of its widest rows is taken for the header."""
+    at = max(range(len(rows)), key=lambda number: sum(map(bool, rows[number])) * (1 + (number < 5)))
+    names = [name.strip() for name in rows[at]]
+    if any(is_prose(name, 6) or is_number(name) for name in names):
+        return BadRecord("no_text_field", "the table seems to have no header; add a first row such as id,title,text")
+    options = field_options([record_of(names, cells) for cells in rows[at + 1 :]], decoder.feed)
+    advice = f"try {options}" if options else "name them with --title-field and --text-field"
+    return BadRecord("no_text_field", f"no column is known as a title or a text; it has: {listed(names)}; {advice}")
 
 
 def _rows_by_line(lines: list[str], delimiter: str) -> dict[int, list[str]]:
@@ -72,13 +92,16 @@ def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iter
         if (header and sum(map(bool, header.names)) > 1) or len(head) >= HEADER_WITHIN_LINES:
             break
     if header is None:
-        if first := next(filter(None, map(bytes.strip, head)), None):
-            names = listed(re.split(f"[{delimiters}]", _text(first[:1000])))
-            detail = f"no row names a title or text column; the first has: {names}; see --title-field and --text-field"
-            raise BadRecord("no_text_field", detail)
+        if any(map(bytes.strip, head)):
+            texts = [_text(line) for line in head[: 4 * HEADER_WITHIN_LINES] if line.strip()]
+            splits = (list(_rows_by_line(texts, delimiter).values()) or [[]] for delimiter in delimiters)
+            raise no_header(max(splits, key=lambda rows: median_low(map(len, rows))), origin.decoder)
         return
     yield [Item(origin.name, number) for number, line in enumerate(head[: header.line], 1) if line.strip(b" ,;\t\r\n")]
     table = Table(header, origin)
+    if origin.saved:
+        table.sheet.above = [_text(line) for line in head[: header.line]]
+        origin.saved.sheets.append(table.sheet)
     for lines in chain([head[header.line :]], blocks):
         yield table.read(lines)
     yield table.read([], last=True)
@@ -95,6 +118,7 @@ class Table:
         self._first_held = header.line + 1
         self._lost = False  # After bad quoting, the next lines may be the inside of a cell.
         self._warned = False
+        self.sheet = Sheet(delimiter=header.delimiter)
 
     def read(self, block: list[bytes], last: bool = False) -> list[Item]:
         lines = self._held + [_text(line) for line in block]
@@ -119,10 +143,19 @@ class Table:
                     break
                 items.append(self._misquoted(lines[start], self._first_held + start))
                 rows, end, starved = None, start + 1, False
+            if self._origin.saved:
+                self._save(items[-1], "".join(lines[start:end]))
             start = end
         self._held = lines[start:]
         self._first_held += start
         return [item for item in items if item is not None]
+
+    def _save(self, item: Item | None, row: str) -> None:
+        if item:
+            item.original = row
+            self.sheet.rows.append(item)
+        elif self.sheet.header is None:
+            self.sheet.header = row
 
     def _misquoted(self, line: str, number: int) -> Item | None:
         if len(line) > MAX_RECORD_BYTES:
@@ -156,13 +189,13 @@ class Table:
         # Some spreadsheets leave out a row's last empty cells, so this cannot be refused.
         if item.document and any(names[len(cells) :]) and not self._warned:
             self._warned = True
-            message = "%s:%d: the row has %d of %d cells; it may be cut short, or split by a line break outside quotes"
-            log.warning(message, self._origin.name, number, len(cells), len(names))
+            cause = "it may be cut short, or split by a line break outside quotes"
+            self._origin.warn(f"the row has {len(cells)} of {len(names)} cells; {cause}", number)
         return item
 
     def _item(self, cells: list[str], number: int) -> Item:
         """Cells have no types, so the id is checked for what exporters do to numbers."""
-        item = self._origin.item(_record(self._names, cells), number, number)
+        item = self._origin.item(record_of(self._names, cells), number, number)
         id = item.document.id if item.document else ""
         if ROUNDED_NUMBER.fullmatch(id):
             error = BadRecord("bad_id", "a spreadsheet has rounded the id; export that column as text")
@@ -175,11 +208,11 @@ class Table:
         return self._origin.refused(BadRecord("undecodable", detail), number)
 
 
-def _record(names: list[str], cells: list[str]) -> dict[str, Any]:
+def record_of(names: list[str], cells: list[Any]) -> dict[str, Any]:
     """A repeated column, such as Jira's `Comment`, gives the list of its different values."""
     record: dict[str, Any] = dict(zip(names, cells, strict=False))
     if len(record) < min(len(names), len(cells)):
-        columns: dict[str, dict[str, None]] = {}
+        columns: dict[str, dict[Any, None]] = {}
         for name, cell in zip(names, cells, strict=False):
             if cell:
                 columns.setdefault(name, {})[cell] = None

@@ -1,7 +1,10 @@
 """What a field's value means as text, as an id, as a flag, or as a copy for an event."""
 
 import math
+from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
 from numbers import Integral, Number, Real
 from typing import Any
 from uuid import UUID
@@ -18,8 +21,13 @@ LONGEST_INTEGER_BITS = 14_000  # Python will not print more than 4,300 digits.
 
 
 def is_blank(value: Any) -> bool:
-    """Null, empty text, or the NaN that pandas writes for an empty cell."""
-    return value is None or (isinstance(value, str) and not value) or (isinstance(value, float) and math.isnan(value))
+    """Null, empty text, or what numpy and pandas hold in an empty cell: NaN, NaT and NA."""
+    if value is None or isinstance(value, str):
+        return not value
+    kind = type(value).__name__
+    if kind in ("datetime64", "timedelta64") or isinstance(value, Real):
+        return bool(value != value)
+    return kind in ("NAType", "NaTType") or (isinstance(value, Decimal) and value.is_nan())
 
 
 def is_true(value: Any) -> bool:
@@ -38,6 +46,8 @@ def text_of(value: Any, depth: int = 1) -> str:
         raise too_deep()
     if isinstance(value, bytes):
         return parse_text(value)
+    if type(value).__name__ == "ndarray":  # pandas holds a list in a cell as an array.
+        return text_of(value.tolist(), depth + 1)
     if isinstance(value, list | tuple):
         return "\n".join(filter(None, [text_of(item, depth + 1) for item in value]))
     if isinstance(value, Mapping):
@@ -66,9 +76,12 @@ def name_of(value: Any, what: str, reason: str) -> str:
     """A value as an id or a scope; empty if it is blank. 7, 7.0 and "7" give the same."""
     if isinstance(value, Mapping) and len(value) == 1:  # {"$oid": …}, or an Avro union written as JSON
         (value,) = value.values()
+    if isinstance(value, Mapping) and value.keys() == {"scale", "value"}:
+        value = _variable_scale_decimal(value)
     if is_blank(value):
         return ""
-    if isinstance(value, float):
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        value = float(value)
         if abs(value) >= 2**53:
             raise BadRecord(reason, f"the {what} is a float too large to be exact; send it as text or an integer")
         value = int(value) if value.is_integer() else value
@@ -84,15 +97,27 @@ def name_of(value: Any, what: str, reason: str) -> str:
     return name
 
 
+def _variable_scale_decimal(number: Mapping[str, Any]) -> Any:
+    """Read Debezium's form of a NUMBER column with no fixed scale. Anything else is returned as it is."""
+    with suppress(ValueError, TypeError):
+        digits = number["value"] if isinstance(number["value"], bytes) else b64decode(number["value"], validate=True)
+        if len(digits) <= 100 and type(scale := number["scale"]) is int and abs(scale) <= 200:
+            text = format(Decimal(f"{int.from_bytes(digits, signed=True)}e{-scale}"), "f")
+            return text.rstrip("0").removesuffix(".") if "." in text else text
+    return number
+
+
 def copy_of(value: Any, depth: int = 1) -> Any:
     """The value in types that any JSON encoder takes."""
     if isinstance(value, str):
         return value.encode("utf-8", "replace").decode()
-    if value is None or isinstance(value, bool):
+    if is_blank(value):
+        return None
+    if isinstance(value, bool):
         return value
     if isinstance(value, Integral):
         return _printable_number(int(value))
-    if isinstance(value, float):
+    if isinstance(value, Real):
         return float(value) if math.isfinite(value) else None
     if depth > MAX_NESTING:
         raise too_deep()
@@ -100,6 +125,8 @@ def copy_of(value: Any, depth: int = 1) -> Any:
         return {copy_of(str(name)): copy_of(item, depth + 1) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [copy_of(item, depth + 1) for item in value]
+    if type(value).__name__ in ("ndarray", "bool"):  # These are numpy's.
+        return copy_of(value.tolist(), depth + 1)
     return copy_of(msgspec.to_builtins(value, enc_hook=str), depth + 1)
 
 

@@ -11,7 +11,7 @@ from streamtfidf.settings.option import Option, flag, option
 
 Names = tuple[str, ...]
 SKLEARN = {"tokenizer": "sklearn", "weighting": "sklearn", "title_weight": 1, "match": "cosine"}
-FORMATS = ("auto", "json", "jsonl", "csv", "tsv", "text")
+FORMATS = ("auto", "json", "jsonl", "csv", "tsv", "text", "excel", "parquet", "rss", "eml", "mbox")
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 MECHANISMS = ("", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM")
 
@@ -22,13 +22,17 @@ class Settings:
     """Validated on creation. Values may be given as typed on a command line; durations are held in seconds."""
 
     format: str = option("auto", "input", v.one_of(*FORMATS), "NAME",
-        "auto, json, jsonl, csv, tsv or text; auto goes by a file's name, and is JSON on a topic")
+        f"{', '.join(FORMATS)}; auto goes by a file's start and name, and is JSON on a topic")
+    encoding: str = option("", "input", v.encoding, "NAME",
+        "the encoding of text files, where it is not UTF-8, UTF-16 or Windows-1252")
     feed: str = option("", "input", v.text, "NAME", "a preset for a known source, such as debezium, jira or rss")
     id_field: Names = option((), "input", v.names, "PATHS", "dotted path of the id; the first present is used")
     title_field: Names = option((), "input", v.names, "PATHS", "dotted path of the title; several are joined")
     text_field: Names = option((), "input", v.names, "PATHS", "dotted path of the text; several are joined")
     timestamp_field: Names = option((), "input", v.names, "PATHS",
         "dotted path of the creation time; the first present is used")
+    date_order: str = option("", "input", v.one_of("", "dmy", "mdy"), "ORDER",
+        "dmy or mdy, for dates such as 3/4/2026 whose column does not show it")
     scope: str = option("", "input", v.text, "PATH", "a field, such as a tenant, that must be equal for a match")
     keep: Names = option((), "input", v.kept_fields, "PATHS", "input fields to store and show on events and matches")
     ids: str = option("scoped", "input", v.one_of("scoped", "global"), "KIND",

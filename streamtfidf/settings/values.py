@@ -89,6 +89,15 @@ def several(value: Any) -> tuple[str, ...]:
     return tuple(map(text, value if isinstance(value, Iterable) and not isinstance(value, str) else [value]))
 
 
+def encoding(value: Any) -> str:
+    name = text(value)
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise ValueError("must be an encoding that Python knows, such as cp1251 or shift_jis") from None
+    return name
+
+
 def names(value: Any) -> tuple[str, ...]:
     """A list, or text with commas."""
     return tuple(part.strip() for item in several(value) for part in item.split(",") if part.strip())

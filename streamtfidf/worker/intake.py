@@ -82,7 +82,7 @@ class Intake:
             try:
                 if record.value == b"" and (why := dict(record.headers).get(OMITTED_HEADER)):
                     raise BadRecord("over_limit", why.decode(errors="replace"))
-                document = self._decode(record.value, record.key, position, record.timestamp)
+                document = self._decode(record.value, record.key, position, record.timestamp, record.headers)
             except BadRecord as error:
                 refused[source] = error.with_traceback(None)
                 continue

@@ -84,6 +84,14 @@ def test_a_later_version_in_another_partition_counts(plain, kafka_server):
     assert (done.returncode, verdicts(done)) == (0, [("superseded", False)])
 
 
+def test_a_later_document_of_another_scope_does_not_count(plain):
+    plain["partitions"] = 1
+    old = {"id": "a", "org": "acme", "text": "old"}
+    send(plain, (b"a", old), (b"a", old | {"org": "globex"}))
+    plant(plain, 0, b"a", old)
+    assert verdicts(command(plain, "dlq", "--resend", "--dry-run", "--scope", "org")) == [("safe", True)]
+
+
 def test_a_letter_goes_back_to_its_own_partition(plain, kafka_server):
     plain["partitions"] = 2
     send(plain, (b"a", {"text": "first"}), (b"d", {"text": "second"}))

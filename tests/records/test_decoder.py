@@ -6,11 +6,12 @@ from uuid import UUID
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 
 from streamtfidf.errors import BadRecord, SettingError
 from streamtfidf.records.decoder import MAX_PLANS, Decoder
-from streamtfidf.records.document import DELETE, MAX_ID_BYTES, MAX_NESTING, MAX_RECORD_BYTES, Document
+from streamtfidf.records.document import DELETE, MAX_ID_BYTES, MAX_NESTING, MAX_RECORD_BYTES, TOMBSTONE, Document
 from streamtfidf.settings import Settings
 
 
@@ -94,7 +95,7 @@ def test_the_id_is_the_field_then_the_key_then_the_position():
     ],
 )
 def test_a_tombstone_deletes_the_id_in_its_key(key):
-    assert decode(None, key) == Document("7", action=DELETE)
+    assert decode(None, key) == Document("7", action=TOMBSTONE, key="7")
 
 
 def test_a_key_follows_the_id_field():
@@ -172,6 +173,13 @@ def test_python_values():
     assert read({"id": 1, "deleted": np.True_}).action == DELETE
 
 
+@pytest.mark.parametrize("blank", [pd.NA, pd.NaT, np.float32("nan"), np.datetime64("NaT"), Decimal("NaN")])
+def test_what_pandas_and_numpy_hold_in_an_empty_cell_is_missing(blank):
+    record = {"id": blank, "title": blank, "text": [blank], "timestamp": blank, "deleted": blank, "note": blank}
+    decoder = Decoder(Settings(keep="note", match_within="1h"))
+    assert decoder.from_mapping(record, "here") == Document("here", kept={"note": None})
+
+
 def test_the_kafka_timestamp_stands_in():
     assert decode({"text": "", "timestamp": 1}, timestamp=5).timestamp == 1000
     assert decode({"text": "", "timestamp": None}, timestamp=5).timestamp == 5
@@ -198,7 +206,7 @@ def test_a_misspelled_kept_field_warns(caplog):
 
 
 def test_plain_text():
-    assert decode(b'{"a": caf\xc3\xa9', b"k", format="text") == Document("k", "", '{"a": café')
+    assert decode(b'{"a": caf\xc3\xa9', b"k", format="text") == Document("k", "", '{"a": café', key="k")
     assert "UTF-8" in refusal(b"caf\xe9", format="text").detail
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.records.document import DELETE, KEEP_TEXT, Document
+from streamtfidf.records.document import DELETE, KEEP_TEXT, TOMBSTONE, Document
 from streamtfidf.settings import Settings
 
 ISO, MS = "2026-05-20T14:20:00Z", 1_779_286_800_000
@@ -50,6 +50,8 @@ def change(op, before=None, after=None):
         ("zendesk", ZENDESK, "9223372036854775807"),
         ("zendesk", {"ticket": ZENDESK}, "9223372036854775807"),
         ("zendesk-event", ZENDESK_EVENT, "7"),
+        ("zendesk-event", ZENDESK_EVENT | {"time": 5, "detail": ZENDESK | {"id": 7}}, "7"),
+        ("debezium", change("c", after=json.dumps({"_id": {"$oid": "5f"}, "title": TITLE, "body": TEXT})), "5f"),
         ("jira", JIRA, "OPS-7"),
         ("jira", {"timestamp": 5, "webhookEvent": "jira:issue_updated", "issue": JIRA}, "OPS-7"),
         *[("github", GITHUB | {"action": action}, "7") for action in ("opened", "labeled", "edited")],
@@ -81,7 +83,8 @@ def test_documents(feed, record, id):
     ],
 )
 def test_deletes(feed, record, key, id):
-    assert decode(feed, record, key) == Document(id, action=DELETE)
+    expected = Document(id, action=TOMBSTONE, key=id) if key else Document(id, action=DELETE)
+    assert decode(feed, record, key) == expected
 
 
 @pytest.mark.parametrize(
@@ -115,12 +118,23 @@ def test_without_its_preset_an_envelope_is_refused_with_the_cure(feed, record):
         decode("", record)
 
 
-def test_without_its_preset_a_zendesk_event_warns(caplog):
-    decode("", ZENDESK_EVENT)
-    assert "--feed zendesk-event" in caplog.text
+def test_without_its_preset_a_zendesk_event_is_refused_with_the_cure():
+    with pytest.raises(BadRecord, match="pass --feed zendesk-event"):
+        decode("", ZENDESK_EVENT)
 
 
-@pytest.mark.parametrize(("key", "id"), [({"no": 3}, "3"), ({"tenant": "a", "id": 7}, "a:7")])
+def test_a_debezium_date_counts_days():
+    assert decode("debezium", change("c", after=ROW | {"created": 20_593})).timestamp == 20_593 * 86_400_000
+
+
+@pytest.mark.parametrize(
+    ("key", "id"),
+    [
+        *[({"no": 3}, "3"), ({"tenant": "a", "id": 7}, "a:7")],
+        *[({"ID": {"scale": 0, "value": "A+g="}}, "1000"), ({"ID": {"scale": 2, "value": "Arw="}}, "7")],
+        *[({"id": '{"$oid": "5f"}'}, "5f"), ({"id": '"a"'}, "a"), ({"id": '{"$numberLong": "9"}'}, "9")],
+    ],
+)
 def test_debezium_rows_and_tombstones_go_by_the_primary_key(key, id):
     assert decode("debezium", change("c", after=ROW), key).id == decode("debezium", None, key).id == id
 
@@ -128,7 +142,7 @@ def test_debezium_rows_and_tombstones_go_by_the_primary_key(key, id):
 def test_debezium_paths_start_at_the_row_or_the_envelope():
     record = change("c", after={"no": 3, "notes": TEXT})
     document = decode("debezium", record, {"x": 1}, id_field="after.no", text_field="notes", scope="source.db")
-    assert document == Document("3", "", TEXT, MS, "shop")
+    assert document == Document("3", "", TEXT, MS, "shop", key="1")
 
 
 def test_debezium_unavailable_text_never_replaces_the_text():

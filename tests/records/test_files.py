@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from streamtfidf.errors import StreamTfidfError
 from streamtfidf.records.decoder import Decoder
@@ -33,6 +35,14 @@ SAVED = {
     "response.json": json.dumps({"count": 2, "data": RECORDS}),
     "indented-response.json": json.dumps({"data": RECORDS}, indent=2),
     "loose-response.json": '{"data": [\n' + ",\n".join(JSONL.splitlines()) + "\n]}",
+    "broken-response.json": '{"items": [' + ",\n".join(JSONL.splitlines()) + "]}",
+    "comma-first.json": '{"items":\n[\n' + "\n,".join(JSONL.splitlines()) + "\n]\n}",
+    "titled.json": json.dumps({"title": "Harbour news", "items": RECORDS}),
+    "unknown-list.json": json.dumps({"message": "ok", "faults": [{"code": 1}], "things": RECORDS}),
+    "board.json": json.dumps({"id": "b", "name": "Port", "desc": "", "cards": RECORDS}),
+    "graphql.json": json.dumps({"data": {"port": {"notices": {"edges": [{"node": node} for node in RECORDS]}}}}),
+    "search.json": json.dumps({"hits": {"hits": [{"_id": "x", "_source": source} for source in RECORDS]}}),
+    **{f"{form}.json": pd.DataFrame(RECORDS).to_json(orient=form) for form in ("columns", "index", "split", "table")},
     "a.csv": CSV,
     "pandas.csv": CSV.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
     "a.tsv": TSV,
@@ -44,7 +54,7 @@ SAVED = {
 
 def batches(paths, progress=None, **given):
     settings = Settings(**given)
-    return read_documents([str(path) for path in paths], Decoder(settings), settings, progress)
+    return read_documents([str(path) for path in paths], Decoder(settings), progress)
 
 
 def items_of(*paths, **settings):
@@ -85,6 +95,36 @@ def test_a_pipe_may_deliver_a_byte_at_a_time(monkeypatch, name, pack):
     assert [item.document or item.error for item in items if item.document or item.error] == DOCUMENTS
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "indented.json", "a.csv", "sheet.txt"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-32"])
+def test_the_encodings_of_windows_read_like_utf8(read, name, encoding):
+    content = ("\ufeff" * (encoding == "utf-16-be") + SAVED[name]).encode(encoding)
+    assert [item.document for item in read(name, content)] == DOCUMENTS
+
+
+def test_the_encoding_shows_however_late_and_the_option_overrides_it(read):
+    assert read("a.csv", b"id,text\n" + b"1,%s\n" % (b"x " * 9999) * 99 + b"2,can\x92t")[-1].document.text == "can’t"
+    assert read("a.csv", "id,text\n1,туман".encode("cp1251"), encoding="cp1251")[0].document.text == "туман"
+    assert read("a.csv", "id,text\n1,fog".encode("utf-16-le"), encoding="utf-16-le")[0].document.text == "fog"
+
+
+@pytest.mark.parametrize(
+    ("dates", "settings", "days"),
+    [
+        (["1/2/1970", "1/14/1970"], {}, [1, 13]),
+        (["14/1/1970", "1/2/70"], {}, [13, 31]),
+        (["1/2/1970", "1/1/1970"], {}, [None, 0]),
+        (["1/2/1970", "1/14/1970", "14/1/1970"], {}, [None, 13, 13]),
+        (["1/2/1970", "1/14/1970"], {"date_order": "dmy"}, [31, None]),
+    ],
+)
+def test_a_column_of_dates_is_read_one_way_and_reaches_a_worker_so(read, dates, settings, days):
+    items = read("a.csv", "id,title,created\n" + "".join(f"1,Fog,{date}\n" for date in dates), **settings)
+    times = [None if day is None else day * 86_400_000 for day in days]
+    assert [item.document.timestamp for item in items] == times
+    assert [Decoder(Settings(**settings)).decode(item.payload()).timestamp for item in items] == times
+
+
 @pytest.mark.parametrize(
     "start",
     [
@@ -118,7 +158,7 @@ def test_a_bad_row_costs_only_itself(read):
     rows = [
         b"id,title,text",
         b'1,"open,x',
-        b"2,a,b",
+        b"2,\xc3\xa9,b",
         b'3,"a",b',
         b"4,a,b,c",
         b"5,caf\xe9,b",
@@ -171,30 +211,32 @@ def test_a_jira_export_with_repeated_columns(read):
 def test_saved_api_responses(read):
     articles = json.dumps({"status": "ok", "articles": [{"url": "u", "title": "T"}, {"title": "[Removed]"}]})
     assert outcomes(read("a.json", articles, feed="newsapi")) == [(1, "u"), (1, None)]
-    assert "--feed newsapi" in read("a.json", articles)[0].error.detail
     issues = json.dumps({"total": 1, "issues": [{"key": "A-1", "fields": {"summary": "T"}}]}, indent=1)
-    assert outcomes(read("a.json", issues, feed="jira")) == [(1, "A-1")]
+    assert outcomes(read("a.json", issues, feed="jira")) == outcomes(read("a.json", issues)) == [(1, "A-1")]
+
+
+def test_a_saved_response_may_be_larger_than_a_record(read):
+    assert len(read("a.json", json.dumps({"data": [{"text": "x" * (MAX_RECORD_BYTES // 2)}] * 3}))) == 3
 
 
 def test_a_record_with_an_empty_list_is_accounted_for(read):
-    records = [{"id": 1, "message": "fog", "items": []}, {"count": 0, "data": []}, {"records": [], "data": RECORDS}]
+    records = [{"id": 1, "msg": "fog", "items": []}, {"count": 0, "data": []}, {"records": [], "data": RECORDS}]
     items = read("a.jsonl", "\n".join(map(json.dumps, records)))
     assert outcomes(items) == [(1, "no_text_field"), (2, None), (3, "1"), (3, "2")]
 
 
 @pytest.mark.parametrize(
-    ("record", "cure"),
+    "record",
     [
-        ({"title": "Harbour news", "items": RECORDS}, "jq .items"),
-        ({"title": {"0": "Fog", "1": "Rain"}}, 'orient="records"'),
-        ({"id": {"0": 7, "1": 8}, "text": {"0": "fog", "1": "rain"}}, 'orient="records"'),
-        ({"id": 1, "title": "Order", "items": RECORDS}, None),
-        ({"title": "Order", "items": [{"price": 1}]}, None),
+        {"id": 1, "title": "Order", "items": RECORDS[1:]},
+        {"title": "Order", "items": [{"price": 1}]},
+        {"title": "Order", "text": "late", "comments": RECORDS},
+        {"title": {"en": "Order", "fr": "Commande"}, "text": {"en": "late", "fr": "en retard"}},
     ],
 )
-def test_a_collection_that_passes_for_one_document_gets_a_warning(read, caplog, record, cure):
-    assert len(read("a.json", json.dumps(record))) == 1
-    assert [cure in message for message in caplog.messages] == ([True] if cure else [])
+def test_a_document_with_parts_is_not_split(read, record):
+    (item,) = read("a.json", json.dumps(record))
+    assert item.document.title.startswith("Order")
 
 
 @pytest.mark.parametrize(
@@ -220,11 +262,20 @@ def test_a_truncated_gzip_says_so(read):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", CSV.encode("utf-16"), "UTF-16"),
-        ("a.txt", "plain words".encode("utf-16-le"), "UTF-16"),
-        ("a.xlsx", b"PK\x03\x04", "spreadsheet"),
+        ("a.txt", "plain words".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("a.xlsx", b"PK\x03\x04", "damaged"),
         ("a.gz", b"\x1f\x8b garbage", "damaged"),
-        ("a.csv", "no;note\n1;x\n", "the first has: no, note; see --title-field"),
+        ("a.csv", "no;memo\n1;x\n", "it has: no, memo; name them with --title-field"),
+        ("a.csv", "3,Fog,the port is shut\n4,Sun,it is open\n", "no header"),
+        ("a.csv", "no,kind,memo\n1,Review,x\n2,Fault,y\n", "it has: no, kind, memo"),
+        ("a.json", b"%PDF-1.7\n", "a PDF file"),
+        ("a.docx", b"PK\x03\x04", "a Word file"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
+        ("a.xls", "<html><table>", "HTML"),
+        ("a.xml", '<?xml version="1.0"?>\n<bugs>', "XML, but not"),
+        ("a.db", b"SQLite format 3\0", "SQLite"),
+        ("a.bin", bytes(range(20)) * 20, "binary"),
+        ("a.yaml", "- title: Fog\n" * 99, r"format \(.yaml\)"),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_cause(read, name, content, cause):
@@ -239,8 +290,9 @@ def test_a_missing_file_is_found_before_any_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.csv", "a.txt", "a"])
-def test_an_empty_file_has_no_items(read, name):
+def test_an_empty_file_says_so(read, name, tmp_path, caplog):
     assert read(name, "") == read(name, "\n \n") == []
+    assert caplog.messages == [f"there is no record in {tmp_path / name}"] * 2
 
 
 @pytest.mark.parametrize("settings", [{}, {"format": "text"}, {"text_field": "a.b"}])
@@ -248,7 +300,8 @@ def test_text_lines_survive_the_trip_through_kafka(read, settings):
     items = read("a.txt", "[INFO] fog, then text\n\nrain\n", **settings)
     assert [(item.line, item.document.text) for item in items] == [(1, "[INFO] fog, then text"), (3, "rain")]
     for item in items:
-        assert Decoder(Settings(**settings)).decode(item.payload(), item.document.id.encode()) == item.document
+        sent = Decoder(Settings(**settings)).decode(item.payload(), item.document.id.encode())
+        assert sent == replace(item.document, key=item.document.id)
 
 
 def test_a_folder_gives_a_document_for_each_text_file(tmp_path):

@@ -18,11 +18,40 @@ SEEDS = range(int(os.environ.get("FUZZ_SEEDS", "3")))
 NAMES = [
     *["id", "ID", "key", "url", "title", "text", "body", "summary", "description", "content", "timestamp", "created"],
     *["deleted", "__deleted", "schema", "payload", "before", "after", "op", "issue", "fields", "detail", "action"],
-    *["type", "attrs", "data", "a", "0", "", "\ud83d", "\0"],
+    *[
+        "type",
+        "attrs",
+        "data",
+        "items",
+        "node",
+        "ticket_id",
+        "x_id",
+        "raw",
+        "scale",
+        "value",
+        "a",
+        "0",
+        "",
+        "\ud83d",
+        "\0",
+    ],
 ]
 SCALARS = [
     *[None, True, False, 0, -1, 7.0, 0.5, 2**63, -(10**18), 10**700, 1e308, float("nan"), float("inf")],
-    *["", " ", "x", "d", "text", "true", "deleted", "\ud83d", "\0", "é" * 3000, "__debezium_unavailable_value"],
+    *[
+        "",
+        " ",
+        "x",
+        "d",
+        "text",
+        "true",
+        "deleted",
+        "it jams on every page",
+        "\ud83d",
+        "\0",
+        "é" * 3000,
+        "__debezium_unavailable_value",
+    ],
     *["2026-05-20T14:20:00.000+0000", "0001-01-01T00:00+23:59", "31/Dec/9999 23:59 -99:99", "1/2/2024", "٣" * 10],
 ]
 NOISE = [b'"', b"\\", b"{", b"}", b"[", b"]", b",", b"\n", b"\r", b"\t", b"\0", b"\xff", b"\\ud83d", b"9", b"-", b" "]
@@ -96,7 +125,7 @@ def test_files(seed, tmp_path):
         )
         (tmp_path / name).write_bytes(damaged(rng, content))
         try:
-            items = [item for batch in read_documents([str(tmp_path / name)], decoder, settings) for item in batch]
+            items = [item for batch in read_documents([str(tmp_path / name)], decoder) for item in batch]
         except StreamTfidfError as error:
             assert str(error).startswith("cannot read")
             continue
@@ -104,4 +133,5 @@ def test_files(seed, tmp_path):
             if item.error:
                 check_refusal(item.error)
             elif item.document:
-                assert decoder.decode(item.payload(), item.document.id.encode()) == item.document
+                sent = Decoder(settings).decode(item.payload(), item.document.id.encode())
+                assert msgspec.structs.replace(sent, key="") == item.document

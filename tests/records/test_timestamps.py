@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 
 from streamtfidf.records.timestamps import milliseconds
@@ -16,6 +17,8 @@ MOMENT = 1_633_022_400_000  # 2021-09-30 17:20 UTC
         *["30/Sep/21 17:20", "30/Sep/21 5:20 PM", "September 30, 2021 at 5:20pm", "30.09.2021 17:20"],
         *["9/30/2021 17:20", "30/09/2021 17:20", "Thu Sep 30 2021 19:20:00 GMT+0200 (CEST)", "20210930172000"],
         *[MOMENT // 1000, MOMENT, MOMENT * 1000, MOMENT * 10**6, MOMENT / 1000, str(MOMENT), "1633022400.0"],
+        *["9/30/21 17:20", "Thu Sep 30 19:20:00 +0200 2021", np.datetime64("2021-09-30T17:20:00.000000000")],
+        {"$date": {"$numberLong": str(MOMENT)}},
         *[{"$date": MOMENT}, datetime(2021, 9, 30, 17, 20), datetime(2021, 9, 30, 17, 20, tzinfo=UTC)],
     ],
 )
@@ -39,6 +42,12 @@ def test_blanks(value):
 )
 def test_unreadable(value):
     with pytest.raises(ValueError, match=r"^is "):
+        milliseconds(value)
+
+
+@pytest.mark.parametrize("value", [-9e10, "-90000000000.5", np.float32(-9e10), np.int64(-(9 * 10**10))])
+def test_a_number_of_any_type_is_checked_for_its_range(value):
+    with pytest.raises(ValueError, match="outside the years"):
         milliseconds(value)
 
 

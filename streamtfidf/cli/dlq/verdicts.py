@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from xxhash import xxh3_128_digest
 
-from streamtfidf.broker.interface import Message
+from streamtfidf.broker.interface import Headers, Message
 from streamtfidf.broker.reader import Reader
 from streamtfidf.cli.dlq.letters import DeadLetter, Source
 from streamtfidf.errors import BadRecord
@@ -13,6 +13,7 @@ from streamtfidf.records.decoder import Decoder
 from streamtfidf.settings import Settings
 from streamtfidf.worker.outgoing import HEADER_PREFIX
 
+Name = tuple[str, str]  # an id and a scope
 RESENT = HEADER_PREFIX + "resent"  # on a record sent again: the place of the original
 SAFE = "safe"
 HELD = {
@@ -33,15 +34,15 @@ class _Evidence:
 
     resent: set[str] = field(default_factory=set)
     timestamps: dict[Source, int] = field(default_factory=dict)  # of the originals that are still there
-    # By id and partition, the highest offset and the highest timestamp of a version.
-    versions: dict[str, dict[int, tuple[int, int]]] = field(default_factory=dict)
+    # By id, and then by scope and partition, the highest offset and the highest timestamp of a version.
+    versions: dict[str, dict[tuple[str, int], tuple[int, int]]] = field(default_factory=dict)
 
 
 def judge(settings: Settings, letters: Iterable[DeadLetter]) -> dict[Source, str]:
     """`SAFE` or a key of `HELD` for each letter. Reads the whole input topic, and holds no record's body."""
     decoder = Decoder(settings)
     verdicts: dict[Source, str] = {}
-    ids: dict[Source, str | None] = {}
+    ids: dict[Source, Name | None] = {}
     digests: dict[Source, bytes] = {}
     for letter in letters:
         if letter.source in verdicts or letter.source in ids:
@@ -51,11 +52,11 @@ def judge(settings: Settings, letters: Iterable[DeadLetter]) -> dict[Source, str
         elif letter.omitted:
             verdicts[letter.source] = "omitted"
         else:
-            ids[letter.source] = _id(decoder, letter.key, letter.value, letter.source)
+            ids[letter.source] = _name(decoder, letter.key, letter.value, letter.headers, letter.source)
             digests[letter.source] = _digest(letter.key, letter.value)
     if ids:
-        evidence = _gather(settings, decoder, digests, filter(None, ids.values()))
-        verdicts |= {source: _verdict(source, id, evidence) for source, id in ids.items()}
+        evidence = _gather(settings, decoder, digests, (name[0] for name in ids.values() if name))
+        verdicts |= {source: _verdict(source, name, evidence) for source, name in ids.items()}
     return verdicts
 
 
@@ -80,34 +81,37 @@ def _gather(settings: Settings, decoder: Decoder, digests: dict[Source, bytes], 
             # A recreated topic has other records at the same offsets.
             if source in digests and digests[source] == _digest(record.key, record.value):
                 evidence.timestamps[source] = time
-            if (id := _id(decoder, record.key, record.value, source)) in evidence.versions:
-                _, latest = evidence.versions[id].get(record.partition, (0, 0))
-                evidence.versions[id][record.partition] = record.offset, max(time, latest)
+            name = _name(decoder, record.key, record.value, record.headers, source)
+            if name and name[0] in evidence.versions:
+                versions, place = evidence.versions[name[0]], (name[1], record.partition)
+                versions[place] = record.offset, max(time, versions.get(place, (0, 0))[1])
     return evidence
 
 
-def _verdict(source: Source, id: str | None, evidence: _Evidence) -> str:
+def _verdict(source: Source, name: Name | None, evidence: _Evidence) -> str:
     if str(source) in evidence.resent:
         return "already_sent"
-    if id is None:
+    if name is None:
         return "still_refused"
     if source not in evidence.timestamps:
         return "source_gone"
+    id, scope = name
     # Offsets order one partition. Between partitions there are only timestamps, and a tie counts as later.
     later = (
         offset > source.offset if partition == source.partition else time >= evidence.timestamps[source]
-        for partition, (offset, time) in evidence.versions[id].items()
+        for (other_scope, partition), (offset, time) in evidence.versions[id].items()
+        if other_scope == scope or not (other_scope and scope)  # A delete with no scope may mean any.
     )
     return "superseded" if any(later) else SAFE
 
 
-def _id(decoder: Decoder, key: bytes | None, value: bytes | None, source: Source) -> str | None:
-    """The id that a worker would give the record; None if it would make no document of it."""
+def _name(decoder: Decoder, key: bytes | None, value: bytes | None, headers: Headers, source: Source) -> Name | None:
+    """The id and scope that a worker would give the record; None if it would make no document of it."""
     try:
-        document = decoder.decode(value, key, str(source))
+        document = decoder.decode(value, key, str(source), None, headers)
     except BadRecord:
         return None
-    return None if document is None else document.id
+    return document and (document.id, "" if decoder.settings.ids == "global" else document.scope)
 
 
 def _digest(key: bytes | None, value: bytes | None) -> bytes:

@@ -14,6 +14,7 @@ from servers.waiting import free_port, wait_until
 
 IMAGE = f"apache/kafka:{KAFKA_VERSIONS[0]}"
 CLUSTER_ID = "c3RyZWFtdGZpZGYtdGVzdA"
+COORDINATOR_TOPICS = ("__consumer_offsets", "__transaction_state")
 FOR_TESTS = {
     "group.min.session.timeout.ms": 500,
     # A killed node cannot register again until its earlier registration has lapsed.
@@ -43,6 +44,7 @@ class KafkaServer(Server):
         self._native = native or version != KAFKA_VERSIONS[0]
         self.properties = {**shared_properties(), **FOR_TESTS, **(properties or {})}
         self._heap = heap
+        self.java_options = []
         self._controller_port = free_port()
         self._listeners = {"INTERNAL": ("PLAINTEXT", self.port, self.port)}  # protocol, port, advertised port
         self._format_options = []
@@ -59,14 +61,27 @@ class KafkaServer(Server):
             topic = {"num_partitions": partitions, "replication_factor": 1, "configs": configs or {}}
             admin.create_topics({name: topic}, wait_for_metadata=True)
 
-    def second_broker(self):
+    def create_coordinators(self):
+        """Create the topics of the group and transaction coordinators now, so that they are on this node."""
+        with self.admin() as admin:
+            topic = {"assignments": {0: [1]}, "configs": {"cleanup.policy": "compact"}}
+            admin.create_topics(dict.fromkeys(COORDINATOR_TOPICS, topic), wait_for_metadata=True)
+
+    def leaders(self, topic):
+        """The node that leads each of a topic's partitions, or -1."""
+        with self.admin() as admin:
+            return [partition["leader_id"] for partition in admin.describe_topics([topic])[0]["partitions"]]
+
+    def second_broker(self, proxy=None):
         """Node 2 of this cluster, not yet started. Node 1 must be native, as a container hides its controller."""
         assert self._native
-        broker = KafkaServer(self.properties, heap=self._heap, version=self.version, native=True)
+        broker = KafkaServer(self.properties, proxy, self._heap, self.version, native=True)
+        listeners = broker._placement("127.0.0.1")["listeners"].partition(",")[2]  # All but the controller's.
+        broker.java_options = self.java_options
         broker.properties |= {
             "node.id": 2,
             "process.roles": "broker",
-            "listeners": f"INTERNAL://{broker.address}",
+            "listeners": listeners,
             "controller.quorum.voters": f"1@127.0.0.1:{self._controller_port}",
         }
         return broker
@@ -78,6 +93,7 @@ class KafkaServer(Server):
         config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
 
         java = ["java", f"-Xmx{self._heap}", "-XX:+UseParallelGC", "-XX:-UsePerfData"]
+        java += self.java_options
         java += ["-cp", f"{'/opt/kafka/libs' if docker else kafka_jars(self.version)}/*"]
         script = "exec " + shlex.join([*java, "-Dlog4j2.level=INFO", "kafka.Kafka", str(config)])
         if not (self.folder / "data" / "meta.properties").exists():

@@ -23,6 +23,7 @@ class Proxy:
         self._marker = None
         self._to_delay = self._delayed = None
         self.late_deliveries = 0
+        self._stall = None
 
     def start(self):
         self._listener = socket.create_server(("127.0.0.1", self.port))
@@ -56,6 +57,17 @@ class Proxy:
         The request reaches the broker just before that worker's next one of the kind `until`.
         """
         self._to_delay, self._delayed = (kind, until), None
+
+    @contextmanager
+    def stalling(self, kind):
+        """Keep workers' Kafka requests of one `ApiKey` waiting until the block ends. Yields an event for the first."""
+        arrived, over = threading.Event(), threading.Event()
+        self._stall = kind, arrived, over
+        try:
+            yield arrived
+        finally:
+            self._stall = None
+            over.set()
 
     def close(self):
         self._closing = self._refusing = True
@@ -102,6 +114,9 @@ class Proxy:
                         doomed.set()
                 if self._hold_back(data):
                     break
+                if (stall := self._stall) and _worker_of(data, stall[0]):
+                    stall[1].set()
+                    stall[2].wait()
                 self._deliver_late(data)
                 server.sendall(data)
         _cut(client, server)

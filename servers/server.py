@@ -61,6 +61,9 @@ class Server(ABC):
             running, self._running = self._running, None
             running.remove()
 
+    def signal(self, number):
+        self._running.signal(number)
+
     def restart(self):
         self.stop()
         self.start()

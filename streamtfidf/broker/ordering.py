@@ -51,7 +51,7 @@ class Ordering:
             self._let_feed_arrive(heads)
         if (merging and heads) or time.monotonic() - self._asked_at > LAG_PERIOD_SECONDS:
             self._ends, self._asked_at = self._admin.offsets(self._own, OffsetSpec.LATEST), time.monotonic()
-        if heads and self._is_ahead(min(map(produced_at, heads))[0], limit):
+        if heads and self._is_ahead(min(heads, key=produced_at), limit):
             time.sleep(min(wait, PAUSE_SECONDS))
         elif heads:
             while self._gather(ON_THE_WAY_SECONDS) and fetching.take(taken, self._ends if merging else None):
@@ -75,20 +75,22 @@ class Ordering:
             self._fetching.fetch(left, missing)
         return True
 
-    def _is_ahead(self, timestamp: int, limit: int) -> bool:
-        """Return whether the other workers have more than a batch each to finish that is older than `timestamp`."""
+    def _is_ahead(self, record: TopicRecord, limit: int) -> bool:
+        """Return whether the other workers have more than a batch each to finish that is older than this record."""
         allowance, now = limit * -(-len(self._others) // len(self._own)), time.monotonic()
         if not self._others or (self._others_backlog <= allowance and now - self._others_asked_at < LAG_PERIOD_SECONDS):
             return False
         first, ends = (self._admin.offsets(self._others, which) for which in (OffsetSpec.EARLIEST, OffsetSpec.LATEST))
-        committed = self._admin.group_offsets(self._group, self._others)
+        committed = self._admin.group_offsets(self._group, self._own + self._others)
+        if record.offset < committed[record.topic, record.partition].offset:
+            return False  # It is being counted again after a loss in Redis, and the others are waiting for that.
         done = {each: max(first[each], committed[each].offset) for each in self._others}
         self._others_backlog, self._others_asked_at = _between(done, ends), now
         if done != self._others_offsets or self._others_backlog <= allowance:
             self._others_offsets, self._others_moved_at = done, now
         if self._others_backlog <= allowance or now - self._others_moved_at > self._patience:
             return False
-        found = self._admin.offsets(self._others, max(0, timestamp))
+        found = self._admin.offsets(self._others, max(0, record.timestamp or 0))
         return _between(done, {each: ends[each] if at < 0 else at for each, at in found.items()}) > allowance
 
 

@@ -1,10 +1,9 @@
 """Kafka 4.3 skips a transaction's marker in a partition without a leader, and the workers supply it."""
 
 import time
-from contextlib import closing
 
 import pytest
-from kafka import KafkaProducer, TopicPartition
+from kafka import TopicPartition
 
 from servers import KafkaServer, wait_until
 from servers.programs import KAFKA_VERSIONS
@@ -21,11 +20,7 @@ OFFSETS = "__consumer_offsets"
 def cluster():
     """Node 1 coordinates transactions and groups, and node 2 is there to be stopped."""
     with KafkaServer(version=KAFKA_VERSIONS[-1], heap="512m") as first:
-        with closing(KafkaProducer(bootstrap_servers=first.address, transactional_id="first")) as producer:
-            producer.init_transactions()
-        with first.admin() as admin:
-            compacted = {"assignments": {0: [1]}, "configs": {"cleanup.policy": "compact"}}
-            admin.create_topics({OFFSETS: compacted}, wait_for_metadata=True)
+        first.create_coordinators()
         with first.second_broker() as second:
             yield first, second
 
@@ -38,11 +33,6 @@ def settings_on(first, name):
         admin.create_topics(placed, wait_for_metadata=True)
     patient = QUICK | {"transaction_timeout_ms": 60_000, "session_timeout_ms": 30_000}
     return Settings(bootstrap_server=first.address, corpus=name, kafka_option=patient, **topics)
-
-
-def leader(first, topic):
-    with first.admin() as admin:
-        return admin.describe_topics([topic])[0]["partitions"][0]["leader_id"]
 
 
 def leave_open(broker, settings):
@@ -70,7 +60,7 @@ def test_a_transaction_that_ends_while_its_partition_has_no_leader_keeps_its_out
     producers = {case: leave_open(brokers[case], settings[case]) for case in cases}
 
     second.stop()
-    wait_until(lambda: {leader(first, each.output_topic) for each in settings.values()} == {-1}, 30, "no leaders")
+    wait_until(lambda: all(first.leaders(each.output_topic) == [-1] for each in settings.values()), 30, "no leaders")
     for (commit, dies), producer in producers.items():
         if commit:
             brokers[commit, dies]._publisher._markers.committing()
@@ -108,7 +98,7 @@ def test_a_successor_frees_the_offsets_whose_marker_was_skipped(cluster, make_br
     first, second = cluster
     with first.admin() as admin:
         admin.alter_partition_reassignments({TopicPartition(OFFSETS, 0): [2]})
-    wait_until(lambda: leader(first, OFFSETS) == 2, 30, "the offsets to move")
+    wait_until(lambda: first.leaders(OFFSETS) == [2], 30, "the offsets to move")
     settings = settings_on(first, "offsets")
     dying = make_broker(settings)
     recover(dying)
@@ -116,7 +106,7 @@ def test_a_successor_frees_the_offsets_whose_marker_was_skipped(cluster, make_br
     dying._member.close()
 
     second.stop()
-    wait_until(lambda: leader(first, OFFSETS) == -1, 30, "no leader")
+    wait_until(lambda: first.leaders(OFFSETS) == [-1], 30, "no leader")
     producer._client.commit_transaction()
     await_end(first, dying)
     dying.close()

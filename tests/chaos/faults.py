@@ -1,8 +1,10 @@
-"""Servers behind proxies, three workers, and the ways to hurt them."""
+"""Two brokers and Redis behind proxies, three workers, and the ways to hurt them."""
 
 import signal
 from contextlib import ExitStack
 from itertools import count
+
+from kafka.protocol.api_key import ApiKey
 
 from servers import KafkaServer, Proxy, RedisServer, wait_until
 from streamtfidf.broker.group import group_members
@@ -16,15 +18,26 @@ KAFKA_OPTIONS = {
     "transaction_timeout_ms": 5000,
     "request_timeout_ms": 4000,
 }
-FAULTS = (
-    "kill",
-    "freeze",
-    "leave_and_join",
-    "restart_kafka",
-    "kill_kafka",
-    "restart_redis",
-    "drop_connections",
-    "lose_replies",
+PARTITIONS = 6
+# How often each comes up. Those that start a broker or a worker take longest, and are the rarer ones.
+FAULTS = {
+    "kill": 2,
+    "freeze": 2,
+    "leave_and_join": 1,
+    "restart_kafka": 1,
+    "kill_kafka": 1,
+    "lose_leaders": 3,
+    "restart_redis": 3,
+    "drop_connections": 5,
+    "lose_replies": 5,
+    "delay_request": 7,
+}
+# A request that is held back, and the later one that it arrives just before.
+LATE_REQUESTS = (
+    (ApiKey.EndTxn, ApiKey.TxnOffsetCommit),
+    (ApiKey.EndTxn, ApiKey.TxnOffsetCommit),
+    (ApiKey.TxnOffsetCommit, ApiKey.EndTxn),
+    (ApiKey.AddPartitionsToTxn, ApiKey.EndTxn),
 )
 
 
@@ -36,24 +49,30 @@ class Deployment(ExitStack):
         self._logs, self._random, self._numbers = logs, random, count()
         self.workers = []
 
-    def start(self):
-        self._kafka_proxy = self.enter_context(Proxy())
-        sweep = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500}
-        self.kafka = self.enter_context(KafkaServer(sweep, proxy=self._kafka_proxy))
+    def start(self, kafka_version, batch_size):
+        self.kafka_proxy, self._second_proxy = self.enter_context(Proxy()), self.enter_context(Proxy())
+        self.kafka = KafkaServer(proxy=self.kafka_proxy, heap="512m", version=kafka_version, native=True)
+        self.kafka.java_options = ["-XX:TieredStopAtLevel=1"]  # Brokers are restarted too often to gain by more.
+        self.enter_context(self.kafka).create_coordinators()
+        self._second = self.enter_context(self.kafka.second_broker(self._second_proxy))
         # A Redis that loses writes may repeat a seq, which the checker would rightly refuse.
         self.redis = self.enter_context(RedisServer(append_only=True, config=["appendfsync always"]))
         self._redis_proxy = self.enter_context(Proxy(self.redis.port))
-        shared = {"partitions": 6, "tokenizer": "sklearn"}
+        shared = {"partitions": PARTITIONS, "tokenizer": "sklearn"}
         self.direct = Settings(bootstrap_server=self.kafka.address, redis_url=self.redis.url, **shared)
         self._settings = Settings(
-            bootstrap_server=self._kafka_proxy.address,
+            bootstrap_server=self.kafka_proxy.address,
             redis_url=f"redis://{self._redis_proxy.address}",
             kafka_option=[f"{name}={value}" for name, value in KAFKA_OPTIONS.items()],
-            batch_size=100,
+            batch_size=batch_size,
             compaction_period=3,
             startup_timeout=300,
             **shared,
         )
+        with self.kafka.admin() as admin:  # With one replica, half of the partitions go when either broker does.
+            spread = {"assignments": {number: [1 + number % 2] for number in range(PARTITIONS)}}
+            topics = (self.direct.input_topic, self.direct.output_topic, self.direct.dlq_topic)
+            admin.create_topics(dict.fromkeys(topics, spread), wait_for_metadata=True)
         self._join().wait_for("ready")  # alone, so that it alone compiles
         while len(self.workers) < WORKERS:
             self._join()
@@ -91,18 +110,33 @@ class Deployment(ExitStack):
         self.kafka.kill()
         self.kafka.start()
 
+    def lose_leaders(self):
+        """Stops the second broker while a commit is on its way, if one comes. Kafka 4.3 then skips its markers."""
+        with self.kafka_proxy.stalling(ApiKey.EndTxn) as committing:
+            committing.wait(2)
+            self._second.signal(signal.SIGTERM)
+            wait_until(lambda: -1 in self.kafka.leaders(self.direct.output_topic), 120, "a partition without a leader")
+        self._second.stop()
+        if self._random.random() < 0.5:  # Another worker must then supply them.
+            self.kill()
+        self._second.start()
+
+    def delay_request(self):
+        self.kafka_proxy.delay(*self._random.choice(LATE_REQUESTS))
+
     def restart_redis(self):
         self.redis.kill()
         self.redis.start()
 
     def drop_connections(self):
-        self._kafka_proxy.drop()
+        self.kafka_proxy.drop()
+        self._second_proxy.drop()
         self._redis_proxy.drop()
 
     def lose_replies(self):
         """To the next append, and the next write of events."""
         self._redis_proxy.lose_reply(b'"previous"')
-        self._kafka_proxy.lose_reply(b'{"type":"vector"')
+        self.kafka_proxy.lose_reply(b'{"type":"vector"')
 
     def _join(self):
         worker = WorkerProcess(self._settings, self._logs / f"worker-{next(self._numbers)}.log")

@@ -20,14 +20,16 @@ KEYS = keys_of("default")
 PATIENCE = 300
 
 
-def run_chaos(folder, documents, faults, seed, say=print):
+def run_chaos(folder, documents, faults, seed, kafka_version, say=print):
     """Leaves the workers' logs, documents.jsonl and events.jsonl in the folder. Raises AssertionError on a breach."""
     random, records = Random(seed), make_stream(documents, seed)
-    plan = list(islice(cycle(FAULTS), faults))
+    # Every kind comes once before any comes twice.
+    rounds = [fault for turn in range(max(FAULTS.values())) for fault, weight in FAULTS.items() if weight > turn]
+    plan = list(islice(cycle(rounds), faults))
     random.shuffle(plan)
     _write(folder / "documents.jsonl", records)
     with Deployment(folder, random) as deployment:
-        deployment.start()
+        deployment.start(kafka_version, batch_size=min(100, documents // faults // 10))
         settings, redis = deployment.direct, deployment.redis
         for number, fault in enumerate(plan):
             _await(deployment, lambda: group_members(settings) == WORKERS and _drained(settings), "the last slice")
@@ -46,8 +48,12 @@ def run_chaos(folder, documents, faults, seed, say=print):
             df = {term: int(count) for term, count in client.hgetall(KEYS.df).items()}
             live = int(client.hget(KEYS.stats, "documents"))
     _write(folder / "events.jsonl", events)
-    for log in folder.glob("worker-*.log"):
-        assert "Traceback" not in log.read_text(), f"a traceback in {log}"
+    logs = {path: path.read_text() for path in folder.glob("worker-*.log")}
+    for path, log in logs.items():
+        assert "Traceback" not in log, f"a traceback in {path}"
+    skipped = sum(log.count("Kafka skipped the") for log in logs.values())
+    late = deployment.kafka_proxy.late_deliveries
+    say(f"{late} requests arrived late, and workers supplied {skipped} skipped markers")
     say(", ".join(f"{count} {fault}" for fault, count in Counter(plan).items()))
     return check(records, events, df, live)
 

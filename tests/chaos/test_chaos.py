@@ -2,6 +2,7 @@ import copy
 
 import pytest
 
+from servers.programs import KAFKA_VERSIONS
 from streamtfidf.settings import Settings
 from tests.chaos.checker import check
 from tests.chaos.faults import FAULTS
@@ -11,7 +12,7 @@ from tests.reference import Reference
 
 
 def test_each_kind_of_fault_once(tmp_path):
-    run_chaos(tmp_path, documents=10_000, faults=len(FAULTS), seed=0)
+    run_chaos(tmp_path, documents=3000, faults=len(FAULTS), seed=0, kafka_version=KAFKA_VERSIONS[-1])
 
 
 @pytest.fixture(scope="module")

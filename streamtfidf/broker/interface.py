@@ -10,6 +10,8 @@ Message = tuple[str, bytes | None, bytes | None, Headers]  # topic, key, value, 
 BACKFILL_HEADER = "streamtfidf.backfill"
 # A record with this header has lost its key and value, which were too large to hold. The header says how large.
 OMITTED_HEADER = "streamtfidf.omitted"
+# A record with this header deletes the document that the header names, whatever the input settings make of keys.
+ERASE_HEADER = "streamtfidf.erase"
 # Orders records of different partitions that have the same timestamp. Its values are compared as bytes.
 ORDER_HEADER = "streamtfidf.order"
 

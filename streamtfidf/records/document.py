@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from streamtfidf.errors import BadRecord
+
 MAX_RECORD_BYTES = 16 * 1024 * 1024
 MAX_NESTING = 100
 MAX_ID_BYTES = 4096  # for scopes too
@@ -34,3 +36,19 @@ class Document(msgspec.Struct, gc=False):
 def kafka_key(id: str, scope: str = "") -> bytes:
     """Return the Kafka key of a document: its id, or `{"scope":"acme","id":"7"}` if it has a scope."""
     return msgspec.json.encode({"scope": scope, "id": id}) if scope else id.encode()
+
+
+def erasure(id: str, scope: str) -> bytes:
+    """Return what names one document in the header of a delete that `erase` sends."""
+    return msgspec.json.encode([scope, id])
+
+
+def read_erasure(header: bytes | None, timestamp: int | None) -> Document:
+    """Return the delete that such a header asks for. Raises `BadRecord` if `erasure` did not make it."""
+    try:
+        scope, id = msgspec.json.decode(header or b"", type=tuple[str, str])
+    except ValueError:
+        scope = id = ""
+    if not id or max(len(id.encode()), len(scope.encode())) > MAX_ID_BYTES:
+        raise BadRecord("bad_id", "the header of an erasure does not name a scope and an id")
+    return Document(id, timestamp=timestamp, scope=scope, action=DELETE)

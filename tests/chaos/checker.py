@@ -11,7 +11,7 @@ SEARCHES = 1500
 
 
 def check(records, events, df, documents):
-    """For the default weighting, and a window that is never full. Returns a summary, or raises AssertionError.
+    """For the default weighting, `--match cosine`, and a window that is never full. Returns a summary, or raises.
 
     Every vector and every listed match is recomputed. A sample of searches is repeated by brute force.
     """

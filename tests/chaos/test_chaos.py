@@ -17,7 +17,7 @@ def test_each_kind_of_fault_once(tmp_path):
 
 @pytest.fixture(scope="module")
 def faultless():
-    records, reference = make_stream(150, seed=0), Reference(Settings())
+    records, reference = make_stream(150, seed=0), Reference(Settings(match="cosine"))
     events = [event | {"seq": reference.seq} for record in records for event in reference.take(record)]
     outcome = records, events, dict(reference.df), len(reference.live)
     check(*outcome)

@@ -67,6 +67,8 @@ class ModelBroker:
         self._positions = {}
         self._known = {}  # the committed offsets that this member has been told of
         self._sound = False
+        self._epoch = 0
+        self._late_commit = None  # the epoch of a request to commit that is still on its way
 
     @property
     def settled(self):
@@ -76,6 +78,7 @@ class ModelBroker:
         self._hook("restart")
         self.aware_of = self._cluster.oracle.loss
         self._cluster.settle(self, self._cluster.random.random() < 0.5)
+        self._epoch += 1
         self._positions, self._sound = {}, True
 
     def poll(self, wait, limit):
@@ -138,11 +141,19 @@ class ModelBroker:
         if messages and not cluster.transactional:
             cluster.oracle.published(messages, self._known, offsets, cluster.committed)
             self._hook("delivered")
+        late, self._late_commit = self._late_commit, None
+        if late is not None:  # It arrives at the worst moment, between this transaction's records and its offsets.
+            self._hook("late commit")
+            if late == self._epoch:
+                cluster.oracle.published(messages, cluster.committed, offsets, cluster.committed)
+                raise Unavailable("the transaction has ended")
         if cluster.assignments.get(self) != assignment:
             raise Unavailable("the group has rebalanced")
         if cluster.transactional:
             cluster.pending[self] = messages, dict(offsets), seq
+            self._late_commit = self._epoch  # unless the hook returns
             self._hook("offsets sent")
+            self._late_commit = None
             if self not in cluster.pending:
                 raise Unavailable("the transaction timed out")
             cluster.settle(self, commit=True)

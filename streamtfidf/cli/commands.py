@@ -115,6 +115,8 @@ COMMANDS = {
         switch("--force", help="with --resend: also send those that would be held back, at the risk of overwriting"),
         JSON,
     )),
+    "reindex": Command("reindex:reindex", "change a corpus's text settings, scope or ids from its stored texts",
+        WORKER, (switch("--yes", "-y", help="do not ask"),)),
     "reset": Command("reset:reset", "delete a corpus and its group's offsets", ("redis", "kafka"), (
         switch("--yes", "-y", help="do not ask"),
     )),

@@ -1,11 +1,11 @@
 """`reset`."""
 
 import argparse
-import sys
 from contextlib import closing
 
 from streamtfidf.broker.group import delete_group_offsets, group_members
 from streamtfidf.cli.reading import counted
+from streamtfidf.cli.terminal import confirm
 from streamtfidf.errors import StreamTfidfError
 from streamtfidf.settings import Settings
 from streamtfidf.state.connection import Connection
@@ -21,7 +21,11 @@ def reset(settings: Settings, arguments: argparse.Namespace) -> int:
         if members := group_members(settings):
             raise StreamTfidfError(f"{group} has {counted(members, 'worker')} running; stop all first")
         if not arguments.yes:
-            _confirm(settings, f"{counted(documents, 'document')} in {where}")
+            confirm(
+                f"This deletes corpus {settings.corpus} ({counted(documents, 'document')} in {where}) and the offsets "
+                f"of {group}.\nThe next worker will publish events again for all of {settings.input_topic}.",
+                "nothing was reset",
+            )
         # Offsets first: the broker refuses if a worker has joined meanwhile, and Redis is then untouched.
         had_offsets = delete_group_offsets(settings)
         with connection.using() as client:
@@ -32,15 +36,3 @@ def reset(settings: Settings, arguments: argparse.Namespace) -> int:
     print(f"Corpus {settings.corpus} is gone." if had_keys else f"{absent}. Only the offsets of {group} were deleted.")
     print(f"The next worker reads {settings.input_topic} from its earliest offset.")
     return 0
-
-
-def _confirm(settings: Settings, stored: str) -> None:
-    print(
-        f"This deletes corpus {settings.corpus} ({stored}) and the offsets of {settings.consumer_group}.\n"
-        f"The next worker will publish events again for all of {settings.input_topic}. Go on? [y/N] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise StreamTfidfError("nothing was reset; answer y, or pass --yes")

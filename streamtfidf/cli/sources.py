@@ -40,6 +40,13 @@ def shown_default(name: str) -> str:
 
 
 def resolve(arguments: argparse.Namespace, groups: Sequence[str], environment: Mapping[str, str]) -> Settings:
+    return Settings.of(given_settings(arguments, groups, environment))
+
+
+def given_settings(
+    arguments: argparse.Namespace, groups: Sequence[str], environment: Mapping[str, str]
+) -> dict[str, Any]:
+    """The settings that a flag, a variable or the file names, parsed."""
     path = arguments.config or environment.get(PREFIX + "CONFIG")
     sources: list[tuple[Mapping[str, Any], Callable[[str], str]]] = [
         (_read_config(path) if path else {}, lambda name: f"{name} in {path}"),
@@ -57,7 +64,7 @@ def resolve(arguments: argparse.Namespace, groups: Sequence[str], environment: M
     values = {name: Settings.parsed(name, value, label) for name, (value, label, _) in given.items()}
     if values.get("sklearn"):  # It stands for three settings at its own level, so it beats those of a weaker source.
         values |= {name: SKLEARN[name] for name in SKLEARN.keys() & given if given[name][2] < given["sklearn"][2]}
-    return Settings.of(values)
+    return values
 
 
 def _variables(environment: Mapping[str, str]) -> dict[str, str]:

@@ -12,6 +12,8 @@ from typing import Any
 
 import msgspec
 
+from streamtfidf.errors import StreamTfidfError
+
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = 1, 2, 31, 32, 33, 36
 
@@ -96,3 +98,10 @@ class Progress:
         if self._visible:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
             self._visible = False
+
+
+def confirm(consequence: str, otherwise: str) -> None:
+    """Asks whether to go on, and raises with `otherwise` unless the answer is yes."""
+    print(f"{consequence} Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise StreamTfidfError(f"{otherwise}; answer y, or pass --yes")

@@ -6,7 +6,7 @@ from streamtfidf.compiled.arrays import Array, grown, layout
 from streamtfidf.state.replica import Replica
 from streamtfidf.text.batch import ADDED, Batch
 
-SEEN = layout(seq="i8", ingested="i8", live="?")
+SEEN = layout(seq="i8", ingested="i8", has_text="?", live="?")
 
 
 class Census(Replica):
@@ -22,13 +22,14 @@ class Census(Replica):
         start, self._size = self._size, self._size + len(added)
         self._seen = grown(self._seen, start, self._size)
         seen, new = self._seen[: self._size], self._seen[start : self._size]
-        new["seq"], new["ingested"], new["live"] = added["seq"], added["ingested"], True
+        new["seq"], new["ingested"], new["has_text"] = added["seq"], added["ingested"], added["has_text"]
+        new["live"] = True
         if len(seen):  # Compaction may have dropped a document and kept its removal.
             places = np.searchsorted(seen["seq"], rows["removes"]).clip(max=len(seen) - 1)
             seen["live"][places[seen["seq"][places] == rows["removes"]]] = False
 
     def live(self) -> Array:
-        """The `seq` and `ingested` of each live document, oldest first."""
+        """The `seq`, `ingested` and `has_text` of each live document, oldest first."""
         seen = self._seen[: self._size]
         return np.asarray(seen[seen["live"]])
 

@@ -229,8 +229,8 @@ class Journal:
         batch |= {"meta": meta + ["floor", str(floor)] * bool(floor), "frames": [str(frame.last) for frame in frames]}
         texts = (frame.data for frame in frames)
         arguments = msgspec.json.encode(batch), entry, *encode_items(items), *texts, *df_commands(counts)
-        # An entry without items only expires documents, which is the way out for a Redis that is full.
-        outcome = self.run("append" if items else "append allow-oom", *arguments)
+        # An entry that only expires documents is the way out for a Redis that is full.
+        outcome = self.run("append" if items or header.documents else "append allow-oom", *arguments)
         if outcome == b"recover":
             raise Unavailable(f"Redis at {self.connection.address} is not at the offsets that this worker left it at")
         if outcome == b"damaged":

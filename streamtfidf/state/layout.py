@@ -60,10 +60,10 @@ def as_stored(values: Mapping[str, Any]) -> str:
     return json.dumps(values, sort_keys=True)
 
 
-def differences(ours: Mapping[str, Any], stored: Mapping[str, Any]) -> str:
+def differences(ours: Mapping[str, Any], stored: Mapping[str, Any], form: str = "{} is {} there and {} here") -> str:
     """Names each of our settings that is stored with another value. Empty if there is none."""
     return "; ".join(
-        f"{flag(name)} is {_brief(stored[name])} there and {_brief(value)} here"
+        form.format(flag(name), _brief(stored[name]), _brief(value))
         for name, value in json.loads(as_stored(ours)).items()
         if stored.get(name, value) != value
     )

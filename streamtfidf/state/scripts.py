@@ -1,6 +1,7 @@
 """Runs the Lua scripts."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from redis.exceptions import NoScriptError
 
 from streamtfidf.state.connection import Connection
-from streamtfidf.state.layout import Keys
 
 FOLDER = Path(__file__).with_name("lua")
 
@@ -23,7 +23,7 @@ def script(name: str) -> tuple[str, str]:
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 
 
-def run_script(connection: Connection, name: str, keys: Keys, *arguments: bytes | str | int) -> Any:
+def run_script(connection: Connection, name: str, keys: Sequence[str], *arguments: bytes | str | int) -> Any:
     text, digest = script(name)
     # Plain EVAL needs the right to write every key that it names, whatever the script does.
     read_only = text.startswith("#!lua flags=no-writes")

@@ -16,6 +16,21 @@ def test_a_trickle_is_merged_into_one_entry(redis_settings):
     assert replayed(redis_settings()).engine.live_seqs().tolist() == list(range(101, 301))
 
 
+def test_a_replay_that_has_read_a_document_still_finds_its_removal_after_a_pass(redis_settings, monkeypatch):
+    monkeypatch.setattr("streamtfidf.state.compaction.ENTRY_BYTES", 1)
+    writer = Writer(redis_settings())
+    writer.write(doc("a", "dam"))
+    writer.write(doc("b", "quay"))
+    writer.write(doc("c", "pier"), *({"id": id, "deleted": True} for id in "ac"))
+    writer.compact(100)
+    writer.compactor.step(writer.now + 100)  # The mark moves to the head, and its pass has yet to begin.
+    replica = Replica(redis_settings(), Journal(redis_settings()))
+    assert not replica.step("head", 1) and replica.engine.live_seqs().tolist() == [1]
+    writer.compact(100)
+    assert [header.documents for header in writer.headers()] == [0, 1, 0]
+    assert replica.step("head") and (replica.engine.live_seqs().tolist(), replica.replays) == ([2], 1)
+
+
 @pytest.fixture
 def flood(redis_settings, monkeypatch):
     """Each call passes 200 documents and a little over a second through a window of 1,000."""

@@ -24,7 +24,7 @@ from streamtfidf.worker.worker import Worker
 from tests.worker.simulation.schedule import Schedule
 
 SCHEDULES = int(os.environ.get("SCHEDULES", 2000))
-SCRIPTS = ("snapshot", "open", "beat", "read", "progress", "append", "clear", "mark", "rewrite")
+SCRIPTS = ("snapshot", "open", "beat", "read", "progress", "append", "clear", "mark", "frames", "rewrite")
 STEPS = [f"{when} {script}" for when in ("before", "after") for script in SCRIPTS]
 STEPS += ["restart", "poll", "polled", "committed", "bounds", "publish", "delivered", "offsets sent", "published"]
 
@@ -108,7 +108,6 @@ GUARDS = {
         "forgetful",
         "before the lost ones",
     ),
-    "passing the published seq": (Worker._recover, "self._pass_seq(group.seq)", "pass", "forgetful", "went backwards"),
     "reading omitted letters again": (
         Worker._answer_again,
         "with_whole_letters(item, self._broker, assignment, self._beat)",
@@ -117,12 +116,12 @@ GUARDS = {
         "dead letters",
     ),
     "the delayed mark": ("mark.lua", "field('next_mark', '0')", "safe_point()", "calm", "a replay without any fault"),
-    "keeping removals for one more pass": (
-        compaction._rewritten,
-        'rows["seq"] > last_mark',
-        "False",
-        "compacting",
-        "another corpus|something else has changed",
+    "compacting texts": (
+        compaction.Compactor._rewrite_texts,
+        "compacted(frames, live)",
+        "compacted(frames, np.arange(1000))",
+        "calm",
+        "stay in Redis",
     ),
 }
 

@@ -69,7 +69,7 @@ def check_server(info: Mapping[str, Any], address: str) -> Iterator[Finding]:
 
 
 def _permissions(connection: Connection, key: str) -> Iterator[Finding]:
-    scripts = "".join(path.read_text() for path in FOLDER.glob("*.lua"))
+    scripts = "".join(path.read_text() for path in FOLDER.glob("*.lua") if path.stem != "swap")  # for `reindex`
     needed = {*OUTSIDE_SCRIPTS, *re.findall(r"redis\.p?call\('([A-Z]+)'", scripts)}
     with connection.using() as client:
         refused = client.eval_ro(Path(__file__).with_name("refused.lua").read_text(), 1, key, *sorted(needed))

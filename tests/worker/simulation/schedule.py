@@ -202,8 +202,9 @@ class Schedule:
         """Turns of the worker that compacts, so that a pass can overtake a replay."""
         for process in self.processes:
             assignment = self.cluster.assignments.get(process.broker)
-            if assignment and 0 in assignment.partitions and not process.running:
-                self.turn(process)
+            for _ in range(self.random.choice((1, 8)) if assignment and 0 in assignment.partitions else 0):
+                if not process.running and process in self.processes:
+                    self.turn(process)
 
     def read(self):
         """One page of a replay. Another begins as soon as it is done."""

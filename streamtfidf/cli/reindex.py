@@ -1,0 +1,51 @@
+"""`reindex`."""
+
+import argparse
+import os
+from contextlib import closing
+from dataclasses import replace
+
+from streamtfidf.cli.commands import COMMANDS
+from streamtfidf.cli.reading import counted
+from streamtfidf.cli.sources import given_settings
+from streamtfidf.cli.terminal import Progress, confirm
+from streamtfidf.settings import Settings
+from streamtfidf.settings.declaration import SKLEARN
+from streamtfidf.state.journal import Journal
+from streamtfidf.state.layout import differences, fixed_settings, versions
+from streamtfidf.state.reader import Reader
+from streamtfidf.state.reindexing import Reindexer
+
+
+def reindex(settings: Settings, arguments: argparse.Namespace) -> int:
+    """Changes the settings that are given. The others stay as the corpus has them."""
+    reader = Reader(settings)
+    with closing(reader.connection):
+        snapshot = reader.snapshot()
+    given = {*given_settings(arguments, COMMANDS["reindex"].groups, os.environ), *(SKLEARN if settings.sklearn else ())}
+    old = snapshot.settings(settings)
+    new = replace(old, **{name: value for name, value in fixed_settings(settings).items() if name in given})
+    changes = differences(fixed_settings(new), snapshot.stored, "{} from {} to {}")
+    if not changes and snapshot.versions == versions(new):
+        print(f"Corpus {settings.corpus} already has these settings.")
+        return 0
+    changes = changes or "the versions of Unicode and the stemmer to this program's"
+
+    journal, progress = Journal(old), Progress()
+    with closing(journal.connection):
+        reindexer = Reindexer(old, new, journal)
+        total = reindexer.check()
+        what = f"the {counted(total, 'document')} of corpus {settings.corpus}"
+        if not arguments.yes:
+            confirm(f"This counts {what} again, and changes {changes}.", "nothing was reindexed")
+
+        def show(done: int) -> None:
+            progress.read(done, total)
+            progress.show(done)
+
+        try:
+            reindexer.run(show)
+        finally:
+            progress.hide()
+    print(f"Reindexed {what}, and changed {changes}. Start its workers with the new settings.")
+    return 0

@@ -28,6 +28,11 @@ from streamtfidf.corpus.live.store import COPIED, apply_rows, new_store, with_ro
 from streamtfidf.corpus.nearest import search as ranking
 from streamtfidf.corpus.queries import Subject
 from streamtfidf.corpus.scoring import MAX_K
+from streamtfidf.corpus.survey.groups import Order
+from streamtfidf.corpus.survey.history import Point, SpanName
+from streamtfidf.corpus.survey.rising import RisingTerm
+from streamtfidf.corpus.survey.searches import AlertIndexes
+from streamtfidf.corpus.survey.survey import Group, Survey
 from streamtfidf.corpus.vectors import hashed_index, hashed_vector, weigh
 from streamtfidf.errors import BadQuery, StreamTfidfError, UnknownDocument
 from streamtfidf.records.document import KEEP_TEXT, PUT, Document
@@ -46,8 +51,14 @@ __all__ = [
     "Counts",
     "Encoder",
     "Engine",
+    "Group",
+    "Order",
+    "Point",
     "ReadTexts",
+    "RisingTerm",
+    "SpanName",
     "Subject",
+    "Survey",
     "Text",
     "checked_k",
     "datetime_of",
@@ -107,6 +118,7 @@ class Engine:
         self.store = new_store(WEIGHTINGS[settings.weighting], holds_texts)
         self._policy = fields(POLICY, window=settings.window, global_ids=settings.ids == "global")
         self._packing: reclaim.Packing | None = None
+        self.reclaims = 0  # how often slots have been renumbered
         self._recover()
 
     @property
@@ -195,6 +207,11 @@ class Engine:
         self._copies = caught_up_copies(self._copies, self.store)
         if self.settings.related:
             self.ranking()
+
+    def alert_indexes(self) -> AlertIndexes:
+        """The indexes that `answer` uses, brought up to date."""
+        self.prepare()
+        return AlertIndexes(self._index, self._search, self._copies)
 
     @guarded
     def ranking(self) -> ranking.Ranking:
@@ -314,7 +331,7 @@ class Engine:
     def _finish_packing(self) -> None:
         if self._packing:
             reclaim.finish(self._packing)
-            self.store = self._packing.store
+            self.store, self.reclaims = self._packing.store, self.reclaims + 1
             self._packing = None
 
     def _slot(self, id: str, scope: str | None) -> int:

@@ -59,23 +59,18 @@ class Client:
         from streamtfidf.library.live import LiveCorpus
 
         with self._lock:
-            settings = self._reader.stored_settings()
-            if self._live is None or self._live.settings != settings:  # as after a reset or a reindex
-                self._close_live()
-                self._live = LiveCorpus(settings)
+            if self._live is None:
+                self._live = LiveCorpus(self._reader.stored_settings())
             self._live.refresh()
             return self._live
 
     def close(self) -> None:
         self._reader.connection.close()
-        self._close_live()
+        if self._live is not None:
+            self._live.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _close_live(self) -> None:
-        if self._live is not None:
-            self._live.replica.journal.connection.close()

@@ -10,13 +10,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from streamtfidf.errors import BadQuery, UnknownDocument
+from streamtfidf.errors import BadQuery, SetupError, Unavailable, UnknownDocument
+from streamtfidf.library.queries import check_scope
 from streamtfidf.settings import Settings
-from streamtfidf.web import shapes
 from streamtfidf.web.access import Grant, granted, host_allowed
+from streamtfidf.web.context import Context
 from streamtfidf.web.openapi import PROBES, description
-from streamtfidf.web.routes import ROUTES, Asked, Route
-from streamtfidf.web.watched import Source
+from streamtfidf.web.replies import ErrorReply, ProbeReply
+from streamtfidf.web.routes import ROUTES, Route
+from streamtfidf.web.served import Source
 
 MAX_BODY_BYTES, MAX_HEAD_BYTES = 1 << 20, 1 << 16
 PAGE = Path(__file__).parent / "page"
@@ -30,12 +32,13 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
+RETRY = {"Retry-After": "1"}
 log = logging.getLogger(__name__)
 
 
 class Refusal(Exception):
     def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
-        self.response = _json(shapes.Error(code, message), status, headers)
+        self.response = _json(ErrorReply(code, message), status, headers)
 
 
 class App:
@@ -60,7 +63,7 @@ class App:
             return
         except Exception:
             log.exception("a request failed")
-            response = _json(shapes.Error("internal", "the server failed; its log has the cause"), 500)
+            response = _json(ErrorReply("internal", "the server failed; its log has the cause"), 500)
         await response(scope, receive, send)
 
     async def _respond(self, request: Request) -> Response:
@@ -80,46 +83,74 @@ class App:
                 return self._probe(path)
             content, media_type = self.files[path]
             return Response(content, headers=HEADERS, media_type=media_type)
-        if granted(request.headers.get("authorization", ""), self._settings) != Grant(None):
+        if not (grant := granted(request.headers.get("authorization", ""), self._settings)):
             message = "the token is missing or wrong; send it as `Authorization: Bearer TOKEN`"
             raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
         try:
             query = await _from_body(request, route) if method == "POST" else _from_url(request, route)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise Refusal(400, "bad_request", str(error)[:300]) from None
-        return await run_in_threadpool(self._answer, route, query)
+        return await run_in_threadpool(self._answer, route, query, grant)
 
-    def _answer(self, route: Route, query: Any) -> Response:
-        status = self._source.status()
-        if status.corpus is None:
-            raise Refusal(503, status.state, status.reason, {"Retry-After": "1"})
+    def _answer(self, route: Route, query: Any, grant: Grant) -> Response:
+        """It may wait for the corpus's lock or for Redis, so it never runs on the event loop."""
         try:
-            reply = route.answer(Asked(status.corpus, self._source, status), query)
+            context = self._context(getattr(query, "scope", None), grant)
+            with context.corpus.lock:
+                reply = route.handler(context, query)
         except BadQuery as error:
             raise Refusal(400, "bad_request", str(error)) from None
         except UnknownDocument as error:
             raise Refusal(404, "unknown_document", str(error)) from None
-        reply.stale = status.state == "stale"
+        reply.stale = context.status.state == "stale"
+        try:
+            if not reply.stale:
+                context.fetch_texts()
+        except (Unavailable, SetupError):
+            reply.stale = True
         return _json(reply)
+
+    def _context(self, asked: str | int | None, grant: Grant) -> Context:
+        """A scoped token gets a corpus that holds nothing but its scope, so no route can show it another."""
+        status, scope = self._source.status(), None if asked is None else str(asked)
+        if grant.scope is not None:
+            if scope not in (None, grant.scope):
+                raise Refusal(403, "forbidden_scope", "the token is for another scope")
+            # The reason may name Redis's address.
+            scope, status = grant.scope, status._replace(reason=status.reason and f"the server is {status.state}")
+        if status.corpus is None:
+            raise Refusal(503, status.state, status.reason, RETRY)
+        check_scope(status.corpus.settings, scope)
+        corpus = status.corpus if grant.scope is None else status.corpus.confined(grant.scope)
+        if corpus is None:
+            raise Refusal(503, "replaying", "gathering the documents of the token's scope", RETRY)
+        return Context(corpus, self._source.kind, status, scope, grant.scope is not None)
 
     def _probe(self, path: str) -> Response:
         if path == "/healthz":
             if not self._source.alive():
                 raise Refusal(503, "stuck", "the loop that follows the journal has stopped turning")
-            return _json(shapes.Probe("alive"))
+            return _json(ProbeReply("alive"))
         # The reason stays out, as it may name Redis's address.
         if (state := self._source.status().state) != "ready":
-            raise Refusal(503, state, f"the server is {state}; /stats has the reason", {"Retry-After": "1"})
-        return _json(shapes.Probe(state))
+            raise Refusal(503, state, f"the server is {state}; /stats has the reason", RETRY)
+        return _json(ProbeReply(state))
 
 
 def _from_url(request: Request, route: Route) -> Any:
     given: dict[str, Any] = {}
     for name in request.query_params:
         values = request.query_params.getlist(name)
-        if name != "term" and len(values) > 1:
+        if name == "where":
+            given[name] = {field: value for field, _, value in (condition.partition("=") for condition in values)}
+            if len(given[name]) < len(values) or not all("=" in condition for condition in values):
+                raise Refusal(400, "bad_request", "each `where` must be FIELD=VALUE, and name another field")
+        elif (route.path, name) == ("/weights", "term"):
+            given[name] = values
+        elif len(values) > 1:
             raise Refusal(400, "bad_request", f"the parameter {name[:100]!r} is given more than once")
-        given[name] = values if name == "term" else values[0]
+        else:
+            given[name] = values[0]
     return msgspec.convert(given, route.query, strict=False)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from streamtfidf.web import shapes
+from streamtfidf.web.replies import ErrorReply, ProbeReply
 from streamtfidf.web.routes import ROUTES, Route
 
 PROBES = {
@@ -15,13 +15,13 @@ PROBES = {
 
 
 def description() -> dict[str, Any]:
-    types = [shapes.Error, shapes.Probe, *(shape for route in ROUTES for shape in (route.query, route.reply))]
+    types = [ErrorReply, ProbeReply, *(shape for route in ROUTES for shape in (route.query, route.reply))]
     _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     paths = {
         route.path: {method.lower(): _operation(route, method, schemas) for method in route.methods} for route in ROUTES
     }
     for path, summary in PROBES.items():
-        probe = {"operationId": path[1:], "summary": summary, "security": [], "responses": _responses(shapes.Probe)}
+        probe = {"operationId": path[1:], "summary": summary, "security": [], "responses": _responses(ProbeReply)}
         paths[path] = {"get": probe}
     return {
         "openapi": "3.1.0",
@@ -51,7 +51,7 @@ def _operation(route: Route, method: str, schemas: dict[str, Any]) -> dict[str, 
 def _responses(reply: type) -> dict[str, Any]:
     return {
         "200": {"description": "The answer.", "content": _content(reply)},
-        "default": {"description": "An error and its cause.", "content": _content(shapes.Error)},
+        "default": {"description": "An error and its cause.", "content": _content(ErrorReply)},
     }
 
 

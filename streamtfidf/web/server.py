@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from streamtfidf.settings import Settings
 from streamtfidf.web.app import MAX_HEAD_BYTES, App
 from streamtfidf.web.connections import Listener
-from streamtfidf.web.watched import Source
+from streamtfidf.web.served import Source
 
 
 class Server:

@@ -5,17 +5,27 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from http.client import HTTPConnection
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from servers import wait_until
+from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import DELETE, Document
-from streamtfidf.state.entries import encode_entry
-from streamtfidf.state.journal import Header, Journal, Progress, new_token
+from streamtfidf.state.journal import Journal, Progress, new_entry, new_token
+from streamtfidf.state.reader import Heartbeat
 from streamtfidf.state.replica import Replica
+from streamtfidf.state.texts import frames_of
 from streamtfidf.text.analyzer import Analyzer
+from streamtfidf.web.access import listen
+from streamtfidf.web.redis_source import RedisSource
+from streamtfidf.web.served import keep_surveying
+from streamtfidf.web.server import Server
 
 COMPILING = 300  # seconds, with an empty cache on a busy machine
 STRIKE = "Tram drivers in Marlow Cross will strike for two days from Thursday after pay talks with the city failed"
@@ -51,17 +61,24 @@ class Command:
         return True
 
 
-class Service(Command):
-    def __init__(self, folder, *arguments):
-        super().__init__(folder, *arguments, "--port", 0)
-        announced = re.compile(r"Serving on (http://127.0.0.1:(\d+))\n")
-        found = wait_until(lambda: self.alive() and announced.search(self.log.read_text()), COMPILING)
-        self.url, self.port = found[1], int(found[2])
+class Caller:
+    """Asks the server on `port`."""
+
+    def __init__(self, port, token=None):
+        self.port, self.url, self._token = port, f"http://127.0.0.1:{port}", token
+
+    def with_token(self, token):
+        return Caller(self.port, token)
+
+    def alive(self):
+        return True
 
     def request(self, method, path, body=None, headers=None):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=30)
         try:
-            connection.request(method, path, body, headers or {})
+            connection.request(
+                method, path, body, headers or ({"Authorization": f"Bearer {self._token}"} if self._token else {})
+            )
             response = connection.getresponse()
             content = response.read()
         finally:
@@ -79,16 +96,53 @@ class Service(Command):
         """Until /stats has these fields."""
         wait_until(lambda: self.alive() and expected.items() <= self.get("/stats").items(), COMPILING, str(expected))
 
+    def wait_until_surveyed(self):
+        """For a corpus that the sample of best scores holds whole."""
+
+        def surveyed():
+            scores = self.get("/scores")
+            return self.get("/duplicates").get("unchecked") == 0 and scores["sampled"] == scores["documents"]
+
+        wait_until(surveyed, COMPILING, "the survey")
+
+
+class Service(Command, Caller):
+    def __init__(self, folder, *arguments):
+        Command.__init__(self, folder, *arguments, "--port", 0)
+        announced = re.compile(r"Serving on http://127.0.0.1:(\d+)\n")
+        found = wait_until(lambda: self.alive() and announced.search(self.log.read_text()), COMPILING)
+        Caller.__init__(self, int(found[1]))
+
 
 def serve(folder, settings, *more):
     return Service(folder, "serve", "--redis-url", settings.redis_url, "--corpus", settings.corpus, *more)
+
+
+@contextmanager
+def running(settings, token=None, follow=True):
+    """What `serve` runs, in threads of this process, which starts much sooner."""
+    settings, stopping = replace(settings, port=0), threading.Event()
+    source = RedisSource(settings)
+    with listen(settings) as listener, ThreadPoolExecutor() as threads:
+        server, caller = Server(settings, source, listener), Caller(listener.getsockname()[1], token)
+        loops = [threads.submit(server.run), threads.submit(keep_surveying, source, stopping)]
+        try:
+            if follow:
+                loops.append(threads.submit(source.run, stopping))
+                wait_until(lambda: loops[-1].done() or source.status().corpus is not None, COMPILING, "the replay")
+            yield caller
+        finally:
+            stopping.set()
+            server.stop()
+            for loop in loops:
+                loop.result()
 
 
 class Writer:
     """Appends to the journal as a worker does."""
 
     def __init__(self, settings):
-        self._journal, self._analyzer = Journal(settings), Analyzer(settings)
+        self._journal, self._analyzer, self._decoder = Journal(settings), Analyzer(settings), Decoder(settings)
         self._journal.open()
         self._replica = Replica(settings, self._journal)
 
@@ -96,11 +150,17 @@ class Writer:
         """Returns the last seq."""
         batch = self._analyzer.analyze(documents)
         batch, counts = self._replica.engine.plan(batch, now or time.time_ns() // 1_000_000, 1_000_000)
-        entry = encode_entry(batch)
-        header = Header.of(new_token(), counts.seq, batch.rows, entry)
-        assert self._journal.append(self._replica.token, header, entry, counts, Progress("documents", {}, []))
+        entry, header = new_entry(batch, counts.seq)
+        progress = Progress("documents", {}, [])
+        assert self._journal.append(self._replica.token, header, entry, counts, progress, frames_of(batch))
         self._replica.apply(batch, header)
         return counts.seq
 
+    def send_records(self, records, now=None):
+        return self.send(*map(self._decoder.from_mapping, records), now=now)
+
     def delete(self, id):
         return self.send(Document(id, action=DELETE))
+
+    def beat(self, lag):
+        self._journal.beat("writer", Heartbeat(time.time(), True, lag), False)

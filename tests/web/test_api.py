@@ -11,10 +11,10 @@ import msgspec
 import pytest
 
 from streamtfidf import Corpus
+from streamtfidf.corpus.engine import Survey
 from streamtfidf.errors import SettingError
 from streamtfidf.settings import Settings
 from streamtfidf.web.access import listen
-from streamtfidf.web.history import by_timestamp
 from tests.web.serving import Service
 
 
@@ -32,6 +32,9 @@ def test_queries_equal_the_librarys(scanned, sample):
     )
     explained = scanned.get("/explain", id="news-101", other_id="news-105")
     assert explained["terms"] == [term._asdict() for term in corpus.explain("news-101", "news-105").terms]
+    assert explained["added_terms"] == corpus.explain("news-101", "news-105").added_terms != []
+    assert scanned.get("/vector", text="storm", hashed="true")["vector"] == corpus.vector("storm", hashed=True)
+    assert scanned.get("/document", id="news-101")["text"] == corpus.document("news-101").text
     assert scanned.get("/stats")["documents"] == len(corpus)
 
 
@@ -45,7 +48,7 @@ def test_unset_times_do_not_stretch_a_files_chart():
     corpus = Corpus()
     times = [0, "0001-01-01T00:00:00Z", *(f"2026-03-0{day}" for day in range(1, 6))]
     corpus.add_many({"id": id, "text": "fog", "timestamp": time} for id, time in enumerate(times))
-    points = by_timestamp(corpus.current().store).points
+    points = Survey(corpus.current()).by_timestamp(None).points
     assert points[0].start_ms > datetime(2026, 2, 1, tzinfo=UTC).timestamp() * 1000
     assert (points[0].documents, points[-1].documents) == (2, 7)
 
@@ -85,6 +88,11 @@ def test_the_description_lists_exactly_the_operations_that_answer(scanned):
         ("GET /explain?id=news-101&other_id=news-105&scope=acme", None, 400, "has no scopes"),
         ("GET /duplicates?scope=acme", None, 400, "has no scopes"),
         ("POST /similar", b'{"text":"storm","scope":0}', 400, "has no scopes"),
+        ("GET /search?q=a&where=status", None, 400, "FIELD=VALUE"),
+        ("GET /search?q=a&where=status=open", None, 400, "not among the kept fields"),
+        ("GET /search?q=a&min_similarity=2", None, 400, "<= 1"),
+        ("GET /group?id=nobody", None, 404, "nobody"),
+        ("GET /duplicates?offset=-1", None, 400, ">= 0"),
         ("GET /search", None, 400, "`q`"),
         ("GET /search?q=a&k=1001", None, 400, "<= 1000"),
         ("GET /search?q=a&k=1&k=2", None, 400, "more than once"),

@@ -1,7 +1,6 @@
 """Clients that connect and say nothing, and pages of other sites."""
 
 import socket
-import threading
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 
@@ -10,24 +9,14 @@ import pytest
 from streamtfidf.errors import SettingError
 from streamtfidf.settings import Settings
 from streamtfidf.web import connections
-from streamtfidf.web.access import listen
-from streamtfidf.web.follower import Follower
-from streamtfidf.web.server import Server
+from tests.web.serving import running
 
 
 @contextmanager
 def listening(**given):
-    """A server whose follower never starts, so it needs no Redis."""
-    settings = Settings(port=0, **given)
-    with listen(settings) as listener:
-        server = Server(settings, Follower(settings), listener)
-        thread = threading.Thread(target=server.run)
-        thread.start()
-        try:
-            yield listener.getsockname()
-        finally:
-            server.stop()
-            thread.join()
+    """A server that follows no corpus, so it needs no Redis."""
+    with running(Settings(**given), follow=False) as caller:
+        yield "127.0.0.1", caller.port
 
 
 def ask(address, method, path, headers=None):

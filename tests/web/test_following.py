@@ -9,8 +9,9 @@ import numpy as np
 from servers import RedisServer, wait_until
 from streamtfidf import Corpus
 from streamtfidf.records.document import Document
-from streamtfidf.web.shared_replica import RECENT
-from tests.web.serving import STORM, STRIKE, Writer, serve
+from tests.web.serving import STORM, STRIKE, Writer, running, serve
+
+PART = 3000
 
 
 def stories(service, **parameters):
@@ -30,6 +31,7 @@ def test_it_outlasts_a_missing_corpus_an_outage_and_new_settings(tmp_path, uniqu
         redis.stop()
         service.wait_for(stale=True)
         found = service.get("/search", q="tram")
+        assert {"text": None, "stale": True}.items() <= service.get("/document", id="a").items()
         assert (len(found["matches"]), found["stale"], service.get("/readyz")["error"]) == (2, True, "stale")
         redis.start()
         service.wait_for(documents=2, stale=False)
@@ -52,6 +54,7 @@ def test_removed_documents_leave_the_lists_and_scopes_never_mix(service, redis_s
     assert {match["id"] for match in service.get("/search", q="tram", scope="y")["matches"]} == {"y0", "y1", "y2"}
     assert "needs a scope" in service.get("/search", q="tram")["message"]
     assert "storm" in {rising["term"] for rising in service.get("/rising", k=100)["terms"]}
+    assert service.get("/rising", scope="y")["terms"] == []
 
     writer.send(Document("new", "Pushes x0 out of the window", scope="x"))
     writer.send(Document("y2", "Rewritten", scope="y"))
@@ -61,22 +64,35 @@ def test_removed_documents_leave_the_lists_and_scopes_never_mix(service, redis_s
     assert "storm" not in str([service.get("/duplicates"), service.get("/rising", k=100)]).lower()
 
 
+def test_queries_are_narrowed_by_kept_fields_and_show_the_start_of_an_untitled_text(redis_settings):
+    settings = redis_settings(keep="status")
+    Writer(settings).send(*(Document(id, "", STRIKE, kept={"status": id}) for id in ("open", "a=b")))
+    with running(settings) as service:
+        [match] = service.get("/search", q="tram", where="status=a=b")["matches"]
+        assert (match["id"], match["kept"], match["excerpt"]) == ("a=b", {"status": "a=b"}, STRIKE)
+        assert [m["id"] for m in service.post("/similar", text="tram", where={"status": "open"})["matches"]] == ["open"]
+        assert service.get("/search", q="tram", min_similarity=0.9)["matches"] == []
+
+
 def test_a_replay_and_then_slices_give_the_same_corpus_with_its_past(tmp_path, redis_settings):
     chance, writer, corpus = random.Random(1), Writer(redis_settings()), Corpus()
-    texts = [" ".join(f"w{chance.randrange(3000)}" for _ in range(12)) for _ in range(3 * RECENT)]
-    texts[2 * RECENT - 1] = texts[0]
+    texts = [" ".join(f"w{chance.randrange(3000)}" for _ in range(12)) for _ in range(3 * PART)]
+    texts[2 * PART - 1] = texts[0]
     documents = [Document(str(n), "", text) for n, text in enumerate(texts)]
     corpus.add_many({"id": document.id, "text": document.text} for document in documents)
-    writer.send(*documents[:RECENT], now=int(time.time() - 1800) * 1000)
-    writer.send(*documents[RECENT : 2 * RECENT])
+    writer.send(*documents[:PART], now=int(time.time() - 1800) * 1000)
+    writer.send(*documents[PART : 2 * PART])
     with serve(tmp_path, redis_settings()) as service:
-        service.wait_for(documents=2 * RECENT)
-        assert stories(service) == {"0": [str(2 * RECENT - 1)]}
+        service.wait_for(documents=2 * PART)
+        wait_until(lambda: service.get("/duplicates")["unchecked"] == 0)
+        assert stories(service) == {"0": [str(2 * PART - 1)]}
         steps = [(point["added"], point["documents"]) for point in service.get("/history")["points"] if point["added"]]
-        assert steps == [(RECENT, RECENT), (RECENT, 2 * RECENT)]
-        service.wait_for(seq=writer.send(*documents[2 * RECENT :]))
-        for id in ("0", "7000", "14999"):
-            assert service.get("/similar", id=id)["matches"] == msgspec.to_builtins(corpus.similar(id=id))
+        assert steps == [(PART, PART), (PART, 2 * PART)]
+        service.wait_for(seq=writer.send(*documents[2 * PART :]))
+        for id in ("0", "4000", "8999"):
+            matches = service.get("/similar", id=id)["matches"]
+            assert [match.pop("excerpt") for match in matches] == [texts[int(match["id"])] for match in matches]
+            assert matches == msgspec.to_builtins(corpus.similar(id=id))
         assert 0 < service.get("/scores")["sampled"] <= 1000
 
 

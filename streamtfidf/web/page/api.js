@@ -1,15 +1,14 @@
 // Calls the server. The token travels only in a header, and is kept only for this tab.
 
-const TOKEN = "streamtfidf-token";
+import { remembered } from "./storage.js";
+
 const TIMEOUT = 15_000;
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
-export const setToken = (token) => sessionStorage.setItem(TOKEN, token);
-export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+export const token = remembered("sessionStorage", "streamtfidf-token");
 
-/** Throws an error with the server's `code` and `message`, or with the code `offline`. */
+/** Throws an error with the server's `code`, `status` and `message`, or with the code `offline`. */
 async function call(path, options) {
-  const headers = { ...options.headers, ...(hasToken() && { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` }) };
+  const headers = { ...options.headers, ...(token.value && { Authorization: `Bearer ${token.value}` }) };
   let response, reply;
   try {
     response = await fetch(path, { ...options, headers, signal: AbortSignal.timeout(TIMEOUT) });
@@ -21,29 +20,22 @@ async function call(path, options) {
   return reply;
 }
 
-export function get(path, parameters = {}) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  return call(`${path}?${new URLSearchParams(given)}`, {});
-}
+/** Leaves out the parameters that have no value. */
+export const queryString = (parameters) =>
+  new URLSearchParams(Object.entries(parameters).filter(([, value]) => (value ?? "") !== "")).toString();
+
+export const get = (path, parameters = {}) => call(`${path}?${queryString(parameters)}`, {});
 
 export function post(path, parameters) {
   const body = JSON.stringify(parameters, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
   return call(path, { method: "POST", body, headers: { "Content-Type": "application/json" } });
 }
 
-/** Makes a function that runs `load` and passes on its outcome, unless it has been called again meanwhile. */
-export function newestOnly(load, done, failed) {
-  let calls = 0;
-  return async () => {
-    const mine = ++calls;
-    try {
-      const reply = await load();
-      if (mine === calls) done(reply);
-    } catch (error) {
-      if (mine === calls) failed(error);
-    }
-  };
-}
+/** Whether the server has refused the request itself, so that asking again would not help. */
+export const isRefusal = (error) => error.status >= 400 && error.status < 500;
+
+/** Gives null in place of a refusal. */
+export const optional = (request) => request.catch((error) => (isRefusal(error) ? null : Promise.reject(error)));
 
 export function debounced(action) {
   let timer;

@@ -1,40 +1,50 @@
 // A line or bars over equal steps. The pointer or the arrow keys read out one step.
 
-import { show, svg } from "./dom.js";
-import { compact } from "./format.js";
+import { html, show, svg } from "./dom.js";
+import { compact, counted, moment } from "./format.js";
 
 const LEFT = 38;
 const TOP = 22;
 const BOTTOM = 20;
-const redraws = new WeakMap();
-const cursors = new WeakMap();
-const resizing = new ResizeObserver((entries) => entries.forEach(({ target }) => redraws.get(target)()));
 
-/** A round number, at least `value`, whose half is round too. */
+/** A round number, at least `value`, whose half is whole. */
 function ceiling(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find((factor) => factor * unit >= value);
+  return unit * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find((factor) => factor * unit >= value && (factor * unit) % 2 === 0);
 }
 
 /**
- * `chart` has a `label`, `values`, `kind` (line or bars), `tick(share)` and `describe(index)`.
+ * An element that draws a chart at its own size. `draw(chart)` changes the chart, and `draw(node)` shows that instead.
+ * A chart has a `label`, `values`, `kind` (line or bars), `tick(share)` and `describe(index)`.
  * It may have a `marker` with a `label`, `at` a share of the width; bars from there on stand out.
  */
-export function drawChart(panel, chart) {
-  if (!redraws.has(panel)) resizing.observe(panel);
-  redraws.set(panel, () => panel.clientWidth && draw(panel, chart));
-  redraws.get(panel)();
+export function chartArea(chart = html("span")) {
+  const area = html("div", { class: "chart" });
+  const pointed = {};
+  area.draw = (next = chart) => {
+    chart = next;
+    if (chart instanceof Node) show(area, chart.cloneNode(true));
+    else if (area.clientWidth) draw(area, chart, pointed);
+  };
+  new ResizeObserver(() => area.draw()).observe(area);
+  return area;
 }
 
-export function clearChart(panel, message) {
-  resizing.unobserve(panel);
-  redraws.delete(panel);
-  show(panel, message);
+/** The chart of how many documents arrived in each of a reply's `points`. */
+export function arrivalsChart({ step_ms: step, points }) {
+  const length = step * points.length;
+  return {
+    label: "Arrivals over time",
+    kind: "bars",
+    values: points.map((point) => point.added),
+    tick: (share) => moment(points[0].start_ms + share * length, length),
+    describe: (i) => `${moment(points[i].start_ms, length)} · ${counted(points[i].added, "document")}`,
+  };
 }
 
-function draw(panel, { label, values, kind, tick, describe, marker }) {
+function draw(panel, { label, values, kind, tick, describe, marker }, pointed) {
   const [width, floor] = [panel.clientWidth, panel.clientHeight - BOTTOM];
-  const top = ceiling(Math.max(...values) || 1);
+  const top = ceiling(Math.max(...values, 2));
   const x = (share) => LEFT + share * (width - LEFT);
   const y = (value) => floor - (value / top) * (floor - TOP);
   const step = (width - LEFT) / values.length;
@@ -58,25 +68,25 @@ function draw(panel, { label, values, kind, tick, describe, marker }) {
   };
   const mark = marker && [
     svg("line", { class: "marker", x1: x(marker.at), x2: x(marker.at), y1: TOP - 5, y2: floor }),
-    svg("text", { class: "marker-label", x: Math.min(x(marker.at), width - 46), y: 12, "text-anchor": "middle" }, marker.label),
+    svg("text", { class: "marker-label", x: Math.min(Math.max(x(marker.at), LEFT + 30), width - 46), y: 12, "text-anchor": "middle" }, marker.label),
   ];
 
   const cursor = svg("line", { class: "cursor", y1: TOP, y2: floor, visibility: "hidden" });
   const readout = svg("text", { class: "readout", x: LEFT, y: 12 });
   const point = (index) => {
     const i = index === undefined ? index : Math.max(0, Math.min(index, values.length - 1));
-    cursors.set(panel, i);
+    pointed.index = i;
     readout.textContent = i === undefined ? "" : describe(i);
     cursor.setAttribute("visibility", i === undefined ? "hidden" : "visible");
     cursor.setAttribute("transform", `translate(${centre(i ?? 0)})`);
   };
-  point(cursors.get(panel));
+  point(pointed.index);
   const events = {
     onpointermove: (event) => point(Math.floor((event.clientX - panel.getBoundingClientRect().left - LEFT) / step)),
     onpointerleave: () => point(undefined),
     onkeydown: ({ key }) => {
       const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
-      if (move) point((cursors.get(panel) ?? values.length) + move);
+      if (move) point((pointed.index ?? values.length) + move);
       else if (key === "Tab" || key === "Escape") point(undefined);
     },
   };

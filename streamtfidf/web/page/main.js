@@ -1,90 +1,121 @@
-// Polls the server, and shows the dashboard, the token form or why there is nothing to show yet.
+// Shows the view that the address names, and keeps it current.
 
-import { debounced, forgetToken, get, hasToken, setToken } from "./api.js";
-import { byId } from "./dom.js";
-import { counted, sentence, whole } from "./format.js";
-import { neighbours } from "./neighbours.js";
-import { stories } from "./stories.js";
-import { terms } from "./terms.js";
+import { addressOf, changed, here } from "./address.js";
+import { debounced, get, token } from "./api.js";
+import { compareView, documentView } from "./document.js";
+import { byId, empty, html, show } from "./dom.js";
+import { duplicatesView, groupView, latestDuplicates } from "./duplicates.js";
+import { dropPanels, refreshPanels } from "./panel.js";
+import { scopeChoices, showScope } from "./scope.js";
+import { searchView } from "./search.js";
+import { showProblem, showStats } from "./status.js";
+import { growingStories, storiesView, storyView } from "./stories.js";
+import { documentsView, risingTerms } from "./terms.js";
 import { trends } from "./trends.js";
+import "./theme.js";
 
 const PERIOD = 1000;
-const FAR_BEHIND = 20_000;
-const THEME = "streamtfidf-theme";
-const WAITS = { compiling: "Starting up", replaying: "Loading the corpus", waiting: "Waiting for the corpus" };
 
-const view = { stats: null, scope: () => (view.stats?.scope_field && byId("scope").value) || undefined };
-const scoped = [stories(view), neighbours(view)];
-const panels = [trends(view), terms(), ...scoped];
-
-function present(screen, status, tone, banner = "") {
-  for (const id of ["dashboard", "login", "waiting"]) byId(id).hidden = id !== screen;
-  // Screen readers announce every write to these two.
-  for (const [id, text] of [["status", status], ["banner", banner]]) {
-    if (byId(id).textContent !== text) byId(id).textContent = text;
-  }
-  byId("status").dataset.tone = tone;
-  byId("banner").hidden = !banner;
+function overview(stats) {
+  const stack = (...cards) => html("div", { class: "stack" }, cards);
+  const columns = stats.stories ? [stack(growingStories(6)), stack(risingTerms(6), latestDuplicates(3))] : [stack(latestDuplicates(6)), stack(risingTerms(10))];
+  return [trends(stats), html("div", { class: "columns" }, columns)];
 }
 
-function showStats(stats) {
-  view.stats = stats;
-  if (stats.stale) present("dashboard", "Stale", "warn", `These figures may be out of date. ${sentence(stats.stale_reason)}`);
-  else if (stats.behind > FAR_BEHIND) present("dashboard", "Catching up", "warn");
-  else present("dashboard", stats.source === "file" ? "Scanned" : "Live", "good");
-  byId("corpus").textContent = stats.source === "file" ? "" : stats.corpus;
-  byId("documents").textContent = whole(stats.documents);
-  byId("terms").textContent = `${counted(stats.terms, "term")} · ${stats.weighting} weighting`;
-  byId("scope-bar").hidden = !stats.scope_field;
-  byId("scope").placeholder = stats.scope_field ?? "";
+const VIEWS = new Map([
+  ["", { title: "Overview", build: overview, tab: true }],
+  ["stories", { title: "Stories", build: storiesView, tab: true }],
+  ["duplicates", { title: "Duplicates", build: duplicatesView, tab: true }],
+  ["documents", { title: "Documents", build: documentsView, tab: true }],
+  ["search", { title: "Search", build: searchView }],
+  ["story", { title: "Story", build: storyView }],
+  ["group", { title: "Duplicates", build: groupView }],
+  ["document", { title: "Document", build: documentView }],
+  ["compare", { title: "Comparison", build: compareView }],
+]);
+const UNKNOWN = { title: "Not found", build: () => empty("There is no such view.") };
+
+let built = null; // What the present view was built from, as text.
+let turns = 0;
+let timer;
+
+function showTabs(stats) {
+  const tab = ([name, { title }]) => html("a", { href: addressOf(name), "aria-current": name === here().view ? "page" : undefined }, title);
+  const offered = [...VIEWS].filter(([name, view]) => view.tab && (name !== "stories" || stats.stories));
+  show(byId("nav"), offered.map(tab), html("a", { href: "openapi.json" }, "API"));
 }
 
-function showProblem(error) {
-  if (error.code === "unauthorized") {
-    byId("login-error").textContent = hasToken() ? "The server refused that token." : "";
-    forgetToken();
-    present("login", "Locked", "");
-    byId("token").focus();
-  } else if (view.stats && !WAITS[error.code]) {
-    present("dashboard", "Offline", "bad", `${sentence(error.message)} These are the last figures that it gave.`);
-  } else {
-    present("waiting", WAITS[error.code] ? "Waiting" : "Offline", WAITS[error.code] ? "warn" : "bad");
-    byId("waiting-title").textContent = WAITS[error.code] ?? "Cannot load the dashboard";
-    byId("waiting-reason").textContent = sentence(error.message);
-  }
+/** Builds the view, unless it stands already. Returns whether it was built. */
+function build(stats) {
+  const noSuchScope = Boolean(stats.scope) && !stats.scoped_token && !stats.scope_documents;
+  const basis = JSON.stringify([noSuchScope, stats.scope, stats.scope_field, stats.stories, stats.threshold]);
+  if (basis === built) return false;
+  built = basis;
+  const view = VIEWS.get(here().view) ?? UNKNOWN;
+  dropPanels();
+  byId("view").replaceChildren();
+  show(byId("view"), noSuchScope ? scopeChoices("No live document has this scope. These scopes exist:") : view.build(stats));
+  document.title = `${view.title} · streamtfidf`;
+  showTabs(stats);
+  showScope(stats);
+  return true;
 }
 
 async function poll() {
+  const turn = ++turns;
+  clearTimeout(timer);
   try {
-    if (!document.hidden || !view.stats) {
-      showStats(await get("stats"));
-      // An open dialog returns focus to its button, which therefore has to stay.
-      if (!byId("explanation").open) await Promise.all(panels.map((refresh) => refresh()));
+    if (!document.hidden || !built) {
+      const stats = await get("stats", { scope: here().scope });
+      if (turn !== turns) return;
+      showStats(stats);
+      const isNew = build(stats);
+      await refreshPanels();
+      if (isNew && turn === turns && history.state?.scroll) scrollTo(0, history.state.scroll);
     }
   } catch (error) {
-    showProblem(error);
-    if (error.code === "unauthorized") return;
+    if (turn !== turns) return;
+    showProblem(error, built !== null);
+    if (error.code === "unauthorized") return leave();
   }
-  setTimeout(poll, PERIOD);
+  if (turn === turns) timer = setTimeout(poll, PERIOD);
 }
 
-function offerTheme() {
-  const chosen = localStorage.getItem(THEME);
-  if (chosen) document.documentElement.dataset.theme = chosen;
-  const dark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  byId("theme").textContent = dark ? "Light" : "Dark";
+/** Clears the view at once, so that nothing of one scope stays while another loads. */
+function leave() {
+  built = null;
+  dropPanels();
+  byId("view").replaceChildren(html("div", { class: "loading" }));
 }
 
-byId("theme").addEventListener("click", () => {
-  localStorage.setItem(THEME, byId("theme").textContent.toLowerCase());
-  offerTheme();
+function arrive() {
+  leave();
+  if (document.activeElement !== byId("text") || here().view !== "search") byId("text").value = here().q ?? "";
+  scrollTo(0, 0);
+  poll();
+}
+
+function search() {
+  const q = byId("text").value;
+  if (here().view !== "search") return q.trim() && location.assign(addressOf("search", { q }));
+  history.replaceState(null, "", changed({ q }));
+  refreshPanels(true);
+}
+
+addEventListener("hashchange", arrive);
+addEventListener("click", (event) => {
+  if (!event.target.closest("a[href^='#']")) return;
+  // The second click of a double click would land on the next view.
+  if (event.detail > 1) return event.preventDefault();
+  history.replaceState({ scroll: scrollY }, "");
+  byId("view").focus({ preventScroll: true });
 });
-byId("scope").addEventListener("input", debounced(() => scoped.forEach((refresh) => refresh())));
+byId("text").addEventListener("input", debounced(search));
 byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
-  setToken(byId("token").value.trim());
+  token.set(byId("token").value.trim());
   byId("token").value = "";
   poll();
 });
-offerTheme();
-poll();
+history.scrollRestoration = "manual";
+arrive();

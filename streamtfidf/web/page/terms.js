@@ -1,55 +1,38 @@
-// Rising terms, and one term's df and IDF.
+// Rising terms, and the latest documents: all of them, or those that have one term.
 
-import { debounced, get, newestOnly, post } from "./api.js";
-import { byId, empty, failure, html, meter, show } from "./dom.js";
-import { counted, percent, whole } from "./format.js";
+import { addressOf, here, paging } from "./address.js";
+import { get, post } from "./api.js";
+import { card, empty, hint, html, isolated, meter } from "./dom.js";
+import { counted, whole } from "./format.js";
+import { panel } from "./panel.js";
+import { list, pager, row } from "./rows.js";
+import { storyLink } from "./stories.js";
 
-const input = byId("term");
+export function risingTerms(k) {
+  function render({ recent_documents: now, earlier_documents: before, terms }) {
+    const most = Math.max(...terms.map((term) => term.recent));
+    const rise = ({ term, recent, earlier }) => {
+      const counts = html("span", { class: "about" }, `${whole(recent)} now, ${whole(earlier)} before`);
+      const href = addressOf("documents", { term });
+      return html("li", {}, html("a", { class: "rise", href }, isolated(term, { class: "term" }), meter(recent / most), counts));
+    };
+    if (!terms.length) return empty("No term stands out in the latest documents.");
+    return [hint(`In the latest ${counted(now, "document")}, against the ${whole(before)} before them.`), list(terms.map(rise))];
+  }
+  return card("Rising now", null, panel(() => get("rising", { scope: here().scope, k }), render));
+}
 
-function showWeight(reply) {
-  if (!reply) return show(byId("weight"));
-  const [{ df, idf }] = Object.values(reply.weights);
-  const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
-  const facts = [
-    fact("df", whole(df)),
-    fact("Of all documents", percent(df && df / reply.documents)),
-    fact("IDF", idf === null ? "undefined" : idf.toFixed(3)),
+export function documentsView() {
+  const { term, scope } = here();
+  const documents = ({ documents, total }) => [
+    documents.length ? list(documents.map((one) => row(one, { notes: [storyLink(one)] }))) : empty("No live documents here."),
+    pager(documents.length, total),
   ];
-  show(byId("weight"), html("dl", { class: "facts" }, facts));
-}
-
-const weight = newestOnly(
-  () => input.value.trim() && post("weights", { term: [input.value.trim()] }),
-  showWeight,
-  (error) => show(byId("weight"), failure(error)),
-);
-
-export function lookUp(term) {
-  input.value = term;
-  input.closest("section").scrollIntoView({ block: "nearest" });
-  weight();
-}
-
-function showRising({ recent_documents: now, earlier_documents: before, terms }) {
-  const most = Math.max(...terms.map((term) => term.recent));
-  const row = ({ term, recent, earlier }) => {
-    const was = earlier ? `was ${percent(earlier / before)}` : "new";
-    const button = html(
-      "button",
-      { class: "rise", type: "button", "data-key": term, onclick: () => lookUp(term) },
-      html("span", { class: "term" }, term),
-      meter(recent / most),
-      html("span", { class: "about" }, `in ${percent(recent / now)}, ${was}`),
-    );
-    return html("li", {}, button);
-  };
-  byId("rising-hint").textContent = now ? `The latest ${counted(now, "document")} against the rest` : "";
-  show(byId("rising"), terms.length ? html("ol", {}, terms.map(row)) : empty("No term stands out in the latest documents."));
-}
-
-/** Returns what refreshes both. */
-export function terms() {
-  const rising = newestOnly(() => get("rising", { k: 6 }), showRising, (error) => show(byId("rising"), failure(error)));
-  input.addEventListener("input", debounced(weight));
-  return () => Promise.all([rising(), weight()]);
+  const weight = (reply) =>
+    Object.values(reply.weights).map(({ df, idf }) => hint(`df ${whole(df)} of ${whole(reply.documents)} · IDF ${idf?.toFixed(3) ?? "undefined"}`));
+  return card(
+    term ? ["Latest documents with “", isolated(term), "”"] : "Latest documents",
+    term && panel(() => post("weights", { term: [term] }), weight),
+    panel(() => get("documents", { term, scope, ...paging() }), documents),
+  );
 }

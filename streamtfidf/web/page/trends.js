@@ -1,74 +1,85 @@
-// The three charts: size, ingest rate and best scores.
+// The three charts: size, arrivals and best scores.
 
-import { get, newestOnly } from "./api.js";
-import { clearChart, drawChart } from "./chart.js";
-import { byId, empty, failure } from "./dom.js";
-import { DAY, HOUR, MINUTE, compact, counted, moment, percent, whole } from "./format.js";
+import { changed, here } from "./address.js";
+import { get } from "./api.js";
+import { arrivalsChart, chartArea } from "./chart.js";
+import { card, empty, hint, html, write } from "./dom.js";
+import { counted, moment, percent, period, whole } from "./format.js";
+import { failure, watch } from "./panel.js";
+import { chosenOf } from "./rows.js";
 
-const UNITS = [["second", 1000], ["minute", MINUTE], ["hour", HOUR], ["day", DAY]];
-const LATEST_STEPS = 5;
+const SPANS = { auto: "Since the start", "2m": "2 minutes", "15m": "15 minutes", "1h": "1 hour", "24h": "24 hours", "30d": "30 days" };
 
-function showHistory({ axis, step_ms: step, points }, source) {
-  const length = step * points.length;
-  const tick = (share) => moment(points[0].start_ms + share * length, length);
-  const when = (i) => moment(points[i].start_ms, length);
-  byId("span").hidden = source === "file";
-  byId("axis").textContent = axis === "timestamp" ? "By the documents’ own times" : "";
+/** A large number with its caption. */
+function figure(id) {
+  const [number, caption] = [html("strong", { id }, "–"), html("span", { id: `${id}-caption` })];
+  const node = html("p", { class: "figure" }, number, " ", caption);
+  node.set = (value, words) => {
+    write(number, value);
+    write(caption, words);
+  };
+  return node;
+}
 
-  // A live stream's last step is still filling. A file has no present, so its figure is the peak.
-  const latest = points.slice(-LATEST_STEPS - 1, -1).reduce((sum, point) => sum + point.added, 0) / LATEST_STEPS;
-  const peak = Math.max(...points.map((point) => point.added));
-  const [unit, size] = UNITS.find(([, size]) => (peak * size) / step >= 1 && size >= step / 30) ?? UNITS[peak ? 3 : 0];
-  const rates = points.map((point) => (point.added * size) / step);
-  byId("rate").textContent = compact(((source === "file" ? peak : latest) * size) / step);
-  byId("rate-unit").textContent = `per ${unit}${source === "file" ? " at the peak" : ""}`;
+function historyCards(stats) {
+  const [size, rate, sizeChart, rateChart] = [figure("documents"), figure("rate"), chartArea(), chartArea()];
+  const [span, isFile] = [chosenOf("span", SPANS), stats.source === "file"];
 
-  if (!points.some((point) => point.added || point.documents)) {
-    clearChart(byId("size-chart"), empty("No documents yet."));
-    clearChart(byId("rate-chart"), empty("Nothing has arrived yet."));
-    return;
+  function render(reply) {
+    const { step_ms: step, points, recent } = reply;
+    const arrivals = arrivalsChart(reply);
+    size.set(whole(points.at(-1).documents), "");
+    // A file has no present, so its figure is the peak.
+    if (isFile) rate.set(whole(Math.max(...arrivals.values)), `in the busiest ${period(step)}`);
+    else rate.set(whole(recent.added), `in the last ${period(recent.period_ms)}`);
+    const nothing = !points.some((point) => point.added || point.documents) && empty("No documents yet.");
+    const values = points.map((point) => point.documents);
+    const describe = (i) => `${moment(points[i].start_ms, step * points.length)} · ${counted(values[i], "document")}`;
+    sizeChart.draw(nothing || { label: "Live documents over time", kind: "line", values, tick: arrivals.tick, describe });
+    rateChart.draw(nothing || arrivals);
   }
-  drawChart(byId("size-chart"), {
-    label: "Live documents over time",
-    kind: "line",
-    values: points.map((point) => point.documents),
-    tick,
-    describe: (i) => `${when(i)} · ${counted(points[i].documents, "document")}`,
-  });
-  drawChart(byId("rate-chart"), {
-    label: `Documents per ${unit} over time`,
-    kind: "bars",
-    values: rates,
-    tick,
-    describe: (i) => `${when(i)} · ${compact(rates[i])} per ${unit}`,
-  });
+
+  const failed = (error) => [sizeChart, rateChart].forEach((chart) => chart.draw(failure(error)));
+  watch(() => get("history", { span, scope: here().scope }), render, failed);
+  const options = Object.entries(SPANS).map(([value, label]) => html("option", { value, selected: value === span ? "" : undefined }, label));
+  const spans = html("select", { "aria-label": "Time span", onchange: ({ target }) => location.assign(changed({ span: target.value })) }, options);
+  return [card("Live documents", null, size, sizeChart), card("Arrivals", !isFile && spans, rate, rateChart)];
 }
 
-function showScores({ threshold, sampled, reaching_threshold: reaching, counts }) {
-  byId("sample").textContent = sampled ? `A sample of ${counted(sampled, "document")}` : "";
-  byId("reaching").textContent = sampled ? percent(reaching / sampled) : "–";
-  byId("threshold").textContent = "reach the threshold";
-  if (!sampled) return clearChart(byId("score-chart"), empty("Scores appear as documents arrive."));
-  const edge = (i) => (i / counts.length).toFixed(2);
-  const from = (i) => counts.slice(i).reduce((sum, count) => sum + count) / sampled;
-  drawChart(byId("score-chart"), {
-    label: "How many sampled documents have each best score",
-    kind: "bars",
-    values: counts,
-    tick: String,
-    describe: (i) => `${edge(i)} to ${edge(i + 1)}: ${whole(counts[i])} · ${percent(from(i))} reach ${edge(i)}`,
-    marker: { at: threshold, label: `threshold ${threshold}` },
-  });
+function scoresCard(stats) {
+  const [alerts, chart, sample] = [figure("alerts"), chartArea(), hint()];
+  let latest, tried;
+
+  function render(reply = latest) {
+    latest = reply;
+    const { threshold, sampled, documents, counts } = reply;
+    write(sample, `${stats.scope && !stats.scoped_token ? "All scopes, " : ""}${whole(sampled)} sampled`);
+    if (!sampled) {
+      alerts.set("–", "");
+      return chart.draw(empty("Scores appear as documents arrive."));
+    }
+    const at = tried ?? threshold;
+    const from = (i) => counts.slice(i).reduce((sum, count) => sum + count, 0);
+    const share = (tried ? from(Math.round(tried * counts.length)) : reply.reaching_threshold) / sampled;
+    alerts.set(`${sampled < documents ? "≈ " : ""}${whole(share * documents)}`, `alerts at ${at} (${percent(share)})`);
+    const edge = (i) => (i / counts.length).toFixed(2);
+    chart.draw({
+      label: "How many sampled documents have each best score",
+      kind: "bars",
+      values: counts,
+      tick: String,
+      describe: (i) => `${edge(i)} to ${edge(i + 1)}: ${counted(counts[i], "document")}`,
+      marker: { at, label: `threshold ${at}` },
+    });
+  }
+
+  const oninput = ({ target }) => {
+    tried = Math.min(Math.max(target.valueAsNumber, 0.02), 0.98);
+    if (latest) render();
+  };
+  const slider = html("input", { type: "range", "aria-label": "Try a threshold", min: 0, max: 1, step: 0.02, value: stats.threshold, oninput });
+  watch(() => get("scores"), (reply) => render(reply), (error) => chart.draw(failure(error)));
+  return card("Best scores", sample, alerts, html("div", { class: "tried" }, chart, slider));
 }
 
-/** Returns what refreshes the charts. */
-export function trends(view) {
-  const history = newestOnly(
-    () => get("history", { span: byId("span").value }),
-    (reply) => showHistory(reply, view.stats.source),
-    (error) => ["size-chart", "rate-chart"].forEach((id) => clearChart(byId(id), failure(error))),
-  );
-  const scores = newestOnly(() => get("scores"), showScores, (error) => clearChart(byId("score-chart"), failure(error)));
-  byId("span").addEventListener("change", history);
-  return () => Promise.all([history(), scores()]);
-}
+export const trends = (stats) => html("div", { class: "trends" }, historyCards(stats), scoresCard(stats));

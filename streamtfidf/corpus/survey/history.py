@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array
-from streamtfidf.corpus.live.store import Store
 from streamtfidf.records.document import MIN_TIMESTAMP
 from streamtfidf.text.batch import ADDED, NO_TIME
 
@@ -75,38 +74,53 @@ class History:
                     del steps[next(iter(steps))]
 
     def series(self, name: SpanName, now: int) -> Series:
-        """Ends at `now`, or at the last change if that is later. `auto` reaches back to the first arrival."""
-        end = max(now, self.last)
-        age = end - (self.first or end)
-        if name == "auto":
-            span = next((span for span in SPANS.values() if age < span.step * (span.points - 1)), SPANS["30d"])
-            count = min(max(age // span.step + 3, FEWEST_POINTS), span.points)
-        else:
-            span, count = SPANS[name], SPANS[name].points
-        steps, first = self._steps[span], (end // span.step - count + 1) * span.step
-        size = next((point.documents for start, point in reversed(steps.items()) if start < first), 0)
+        """Ends at `now`, or at the last change if that is later."""
+        span, starts = _steps(name, self.first, max(now, self.last))
+        steps = self._steps[span]
+        size = next((point.documents for start, point in reversed(steps.items()) if start < starts[0]), 0)
         points = []
-        for start in range(first, end + 1, span.step):
+        for start in starts:
             point = steps.get(start) or Point(start, 0, size)
             size = point.documents
             points.append(Point(start, point.added, size))
         return Series("ingested", span.step, points)
 
 
-def by_timestamp(store: Store) -> Series | None:
-    """The live documents by their own times. None unless most have one; the others count from the start."""
-    documents = store.documents[: store.state.slots]
-    live = documents["time"][documents["live"]]
-    times = np.sort(live[~np.isin(live, (NO_TIME, *UNSET_TIMES))])
-    if 2 * len(times) <= len(live):
+def by_ingest(times: Array, name: SpanName, now: int) -> Series:
+    """Like `History.series`, for documents that are still live, from their sorted times of ingest."""
+    first, last = (int(times[0]), int(times[-1])) if len(times) else (0, 0)
+    span, starts = _steps(name, first, max(now, last))
+    edges = np.arange(starts.start, starts[-1] + 2 * span.step, span.step)
+    return Series("ingested", span.step, _points(edges, np.searchsorted(times, edges)))
+
+
+def by_timestamp(timestamps: Array) -> Series | None:
+    """Documents by their own times. Gives None unless most have one; the others count from the start."""
+    times = np.sort(timestamps[~np.isin(timestamps, (NO_TIME, *UNSET_TIMES))])
+    if 2 * len(times) <= len(timestamps):
         return None
-    strays = len(times) // 1000  # or one wrong date would squeeze all the rest into a single step
-    low, high = int(times[strays]), int(times[-1 - strays])
-    needed = (high - low) // min(len(times) // 2 + 1, MOST_POINTS - 2) + 1  # a few documents to a step
+    outliers = len(times) // 1000  # Otherwise one wrong date would squeeze all the rest into a single step.
+    low, high = int(times[outliers]), int(times[-1 - outliers])
+    needed = (high - low) // min(len(times) // 2 + 1, MOST_POINTS - 2) + 1  # A step should hold a few documents.
     step = next((step for step in STEPS if step >= needed), -(-needed // DAY) * DAY)
     edges = np.arange(low // step - 1, high // step + 2) * step
-    before = np.searchsorted(times, edges)
-    sizes = before[1:] + len(live) - len(times)
-    sizes[-1] = len(live)
-    columns = edges[:-1].tolist(), np.diff(before).tolist(), sizes.tolist()
-    return Series("timestamp", step, [Point(*point) for point in zip(*columns, strict=True)])
+    points = _points(edges, np.searchsorted(times, edges) + len(timestamps) - len(times))
+    points[-1].documents = len(timestamps)
+    return Series("timestamp", step, points)
+
+
+def _steps(name: SpanName, first: int, end: int) -> tuple[Span, range]:
+    """A span and the starts of its steps up to `end`. `auto` reaches back to `first`, unless that is 0."""
+    age = end - (first or end)
+    if name == "auto":
+        span = next((span for span in SPANS.values() if age < span.step * (span.points - 1)), SPANS["30d"])
+        count = min(max(age // span.step + 3, FEWEST_POINTS), span.points)
+    else:
+        span, count = SPANS[name], SPANS[name].points
+    return span, range((end // span.step - count + 1) * span.step, end + 1, span.step)
+
+
+def _points(edges: Array, sizes: Array) -> list[Point]:
+    """From the number of documents before each edge."""
+    columns = edges[:-1].tolist(), np.diff(sizes).tolist(), sizes[1:].tolist()
+    return [Point(*point) for point in zip(*columns, strict=True)]

@@ -26,12 +26,18 @@ def feed(settings: Settings, arguments: argparse.Namespace) -> int:
                 yield message_of(settings, item)
             reading.progress.show(reading.documents)
 
+    return send_documents(settings, reading, messages())
+
+
+def send_documents(settings: Settings, reading: Reading, messages: Iterator[Message]) -> int:
+    """Send what was read in its order, report the outcome, and return the exit status."""
+
     def too_large(message: Message, limit: int | None) -> None:
         size = f"of {limit:,} bytes " if limit else ""
         detail = f"the record is over the limit {size}of the topic {settings.input_topic} (max.message.bytes)"
         reading.refuse(f"id {(message[1] or b'').decode()}", BadRecord("over_limit", detail))
 
-    sent = send_messages(settings, messages(), too_large, in_order=True)
+    sent = send_messages(settings, messages, too_large, in_order=True)
     skipped = f"; skipped {reading.skipped:,} that held no document" if reading.skipped else ""
     print(f"Sent {counted(sent, 'record')} to {settings.input_topic}{skipped}")
     if sent and (flags := _reading_flags(settings)):

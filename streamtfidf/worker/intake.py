@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.broker.interface import BACKFILL_HEADER, OMITTED_HEADER, Record
+from streamtfidf.broker.interface import BACKFILL_HEADER, ERASE_HEADER, OMITTED_HEADER, Record
 from streamtfidf.compiled.arrays import Array
 from streamtfidf.corpus.engine import Encoder
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.records.document import BACKFILL, PUT, Document
+from streamtfidf.records.document import BACKFILL, PUT, Document, read_erasure
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Header
 from streamtfidf.state.outbox import Item, Letter
@@ -78,17 +78,12 @@ class Intake:
     def read(self, records: Sequence[Record], event_limit: int, passed: Mapping[int, int]) -> Work:
         documents, sources, refused = [], [], {}
         for source, record in enumerate(records):
-            position = f"{self._topic}:{record.partition}:{record.offset}"
             try:
-                if record.value == b"" and (why := dict(record.headers).get(OMITTED_HEADER)):
-                    raise BadRecord("over_limit", why.decode(errors="replace"))
-                document = self._decode(record.value, record.key, position, record.timestamp, record.headers)
+                document = self._document(record)
             except BadRecord as error:
                 refused[source] = error.with_traceback(None)
                 continue
             if document is not None:
-                if record.headers and document.action == PUT and BACKFILL_HEADER in dict(record.headers):
-                    document.action = BACKFILL
                 documents.append(document)
                 sources.append(source)
         batch = self._analyzer.analyze(self._completed(documents))
@@ -97,3 +92,16 @@ class Intake:
         too_large = self._encoder.too_large(batch, event_limit)
         rows["fault"][too_large[rows["action"][too_large] != BACKFILL]] = EVENT_TOO_LARGE
         return Work(records, batch, np.array(sources, int), refused, event_limit, passed)
+
+    def _document(self, record: Record) -> Document | None:
+        """Decode a record, as its headers say. Raises `BadRecord`."""
+        headers = dict(record.headers)
+        if record.value == b"" and (why := headers.get(OMITTED_HEADER)):
+            raise BadRecord("over_limit", why.decode(errors="replace"))
+        if ERASE_HEADER in headers:
+            return read_erasure(headers[ERASE_HEADER], record.timestamp)
+        position = f"{self._topic}:{record.partition}:{record.offset}"
+        document = self._decode(record.value, record.key, position, record.timestamp, record.headers)
+        if document is not None and document.action == PUT and BACKFILL_HEADER in headers:
+            document.action = BACKFILL
+        return document

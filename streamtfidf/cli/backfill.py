@@ -1,0 +1,65 @@
+"""`backfill`: loads history, oldest first, without telling subscribers."""
+
+import argparse
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+
+from streamtfidf.broker.interface import BACKFILL_HEADER, Message
+from streamtfidf.cli.feed import message_of, send_documents
+from streamtfidf.cli.reading import Reading
+from streamtfidf.cli.terminal import Progress
+from streamtfidf.errors import BadRecord, StreamTfidfError
+from streamtfidf.records.document import DELETE, KEEP_TEXT, MAX_TIMESTAMP, TOMBSTONE
+from streamtfidf.settings import Settings
+
+UNDATED = MAX_TIMESTAMP + 1  # A worker dates such a document by its arrival, so it belongs after all the others.
+# The index is only for the order. SQLite keeps a few megabytes in memory, and the rest in a temporary file.
+SCHEMA = """
+    CREATE TABLE history (key BLOB UNIQUE, timestamp INTEGER, value BLOB);
+    CREATE INDEX oldest_first ON history (timestamp);
+"""
+
+
+def backfill(settings: Settings, arguments: argparse.Namespace) -> int:
+    reading = Reading(arguments.files, settings)
+    try:
+        with closing(sqlite3.connect("")) as history:
+            history.executescript(SCHEMA)
+            _collect(history, reading, settings)
+            return send_documents(settings, reading, _oldest_first(history, settings))
+    except sqlite3.OperationalError as error:
+        raise StreamTfidfError(f"cannot sort the records in a temporary file ({error}); see TMPDIR") from None
+
+
+def _collect(history: sqlite3.Connection, reading: Reading, settings: Settings) -> None:
+    """Keep each document's last version in the files, because a worker lets no backfill replace a live document."""
+    for items in reading:
+        for item in items:
+            assert item.document is not None
+            _, key, value, _ = message_of(settings, item)
+            if item.document.action in (DELETE, TOMBSTONE):
+                history.execute("DELETE FROM history WHERE key = ?", [key])
+            elif item.document.action == KEEP_TEXT:
+                detail = "an edit that does not repeat the text cannot be backfilled; send it with `feed` afterwards"
+                reading.refuse(f"{item.source}:{item.line}", BadRecord("text_unavailable", detail))
+            else:
+                timestamp = UNDATED if item.document.timestamp is None else item.document.timestamp
+                history.execute("INSERT OR REPLACE INTO history VALUES (?, ?, ?)", [key, timestamp, value])
+        reading.progress.show(reading.documents, "reading")
+
+
+def _oldest_first(history: sqlite3.Connection, settings: Settings) -> Iterator[Message]:
+    """Documents with equal timestamps keep the order of the files."""
+    [(total,)] = history.execute("SELECT count(*) FROM history")
+    progress = Progress()
+    try:
+        for sent, (key, value) in enumerate(
+            history.execute("SELECT key, value FROM history ORDER BY timestamp, rowid")
+        ):
+            yield settings.input_topic, key, value, [(BACKFILL_HEADER, b"1")]
+            if sent % 256 == 0:
+                progress.read(sent, total)
+                progress.show(sent, "sending")
+    finally:
+        progress.hide()

@@ -21,6 +21,7 @@ from streamtfidf.state.connection import Connection
 from streamtfidf.worker.monitor import Monitor
 from streamtfidf.worker.outgoing import Composer
 from streamtfidf.worker.worker import Worker
+from tests.worker.simulation.kafka_model import ModelBroker
 from tests.worker.simulation.schedule import Schedule
 
 SCHEDULES = int(os.environ.get("SCHEDULES", 2000))
@@ -54,6 +55,7 @@ def test_a_crash_a_stall_or_a_lost_reply_at_any_step_changes_nothing(run):
     seen = run("stormy", SCHEDULES // 2)
     assert not [(fault, step) for fault in ("crash", "stall", "loss") for step in STEPS if not seen[fault, step]]
     assert seen["repeats"] and seen["replays"]
+    assert any(seen[fault, "late commit"] for fault in ("crash", "stall", "loss"))
 
 
 def test_nothing_is_published_twice_when_redis_loses_data(run):
@@ -115,6 +117,7 @@ GUARDS = {
         "stormy",
         "dead letters",
     ),
+    "a new producer epoch": (ModelBroker.restart, "self._epoch += 1", "pass", "stormy", "twice|wrong dead letters"),
     "the delayed mark": ("mark.lua", "field('next_mark', '0')", "safe_point()", "calm", "a replay without any fault"),
     "compacting texts": (
         compaction.Compactor._rewrite_texts,

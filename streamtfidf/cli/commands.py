@@ -67,6 +67,8 @@ COMMANDS = {
     )),
     "run": Command("run:run", "run a worker", WORKER, service=True),
     "feed": Command("feed:feed", "send files to the input topic", ("input", "kafka"), (FILES,)),
+    "backfill": Command("backfill:backfill", "load history from files, oldest first, and send subscribers no events",
+        ("input", "kafka"), (FILES,)),
     "tail": Command("tail:tail", "print the output topic", ("kafka",), (
         JSON, switch("--alerts", help="only duplicate alerts"), switch("--from-end", help="only new events"),
         switch("--no-follow", help="stop at the present end"),
@@ -117,6 +119,9 @@ COMMANDS = {
     )),
     "reindex": Command("reindex:reindex", "change a corpus's text settings, scope or ids from its stored texts",
         WORKER, (switch("--yes", "-y", help="do not ask"),)),
+    "erase": Command("erase:erase", "list some live documents, and delete them", ("redis", "kafka"), (
+        SCOPE, WHERE, switch("--yes", "-y", help="do not ask"),
+    )),
     "reset": Command("reset:reset", "delete a corpus and its group's offsets", ("redis", "kafka"), (
         switch("--yes", "-y", help="do not ask"),
     )),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, grown
-from streamtfidf.compiled.jit import step
+from streamtfidf.compiled.jit import kernel, step
 
 # Room in 8-byte words, by size class. Class 0 is a list with no space yet.
 SIZES = np.array([0, *np.unique(np.ceil(2 * 1.35 ** np.arange(70)))], np.int64)
@@ -30,6 +30,30 @@ def enlarged(arena: Arena) -> Arena:
     return Arena(words, words.view(arena.items.dtype), arena.free)
 
 
+def repacked(arena: Arena, lists: Array, least_words: int) -> Arena:
+    """Returns a new arena with the lists side by side and room for half as much again, and points the lists into it.
+
+    Lists that grow in step, as in a storm, leave space behind that no other list takes. This gives it back.
+    """
+    per_word, used = 8 // arena.items.itemsize, np.flatnonzero(lists["room"])
+    sizes = SIZES[lists["size_class"][used]]
+    bounds = np.cumsum(np.concatenate(([1], sizes)))
+    words = np.zeros(max(bounds[-1] * 3 // 2 + sizes.max(initial=0) + 1024, least_words), np.int64)
+    _copy_lists(arena.words, lists["start"][used] // per_word, words, bounds)
+    lists["start"][used] = bounds[:-1] * per_word
+    free = np.zeros_like(arena.free)
+    free[TOP] = bounds[-1]
+    return Arena(words, words.view(arena.items.dtype), free)
+
+
+@kernel
+def _copy_lists(source: Array, starts: Array, target: Array, bounds: Array) -> None:
+    for i, start in enumerate(starts):
+        old, new = source[start:], target[bounds[i] : bounds[i + 1]]
+        for j in range(len(new)):
+            new[j] = old[j]
+
+
 @step
 def make_room(arena: Arena, growing: Fields) -> bool:
     """Moves a list to the next size class. False if the arena is full."""
@@ -50,3 +74,10 @@ def make_room(arena: Arena, growing: Fields) -> bool:
         words[old], free[size_class - 1] = free[size_class - 1], old
     growing.start, growing.room, growing.size_class = new * per_word, SIZES[size_class] * per_word, size_class
     return True
+
+
+@step
+def clear(arena: Arena) -> None:
+    """Takes back the space of every list, and keeps the memory."""
+    for size_class in range(len(arena.free)):
+        arena.free[size_class] = size_class == TOP

@@ -16,7 +16,6 @@ from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
 from streamtfidf.corpus.alerts.search import new_search
 from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_row
-from streamtfidf.corpus.arena import enlarged
 from streamtfidf.corpus.differences import differences
 from streamtfidf.corpus.events import TYPES, Encoder
 from streamtfidf.corpus.hits import NO_MATCHES, TOP_TERMS
@@ -222,7 +221,7 @@ class Engine:
     @guarded
     def reclaim(self) -> None:
         """Gives back the space of removed documents now. The engine also does so by itself."""
-        self._index, self._ranking = index.emptied(self._index), None
+        self._index, self._ranking = index.new_index(self.settings.threshold), None
         self._copies = new_copies(self.settings)
         self._packing = reclaim.prepare(self.store)
         self._finish_packing()
@@ -322,7 +321,7 @@ class Engine:
         terms = self.store.terms[: self.store.vocabulary.state.size]
         terms["query"], terms["query_count"] = 0, 0
         self.work = new_workspace(self.settings)
-        self._index, self._search = index.new_index(), new_search(self.settings.threshold)
+        self._index, self._search = index.new_index(self.settings.threshold), new_search(self.settings.threshold)
         self._copies = new_copies(self.settings)
         self._ranking = None
         self._deltas = np.zeros(0, np.int32)
@@ -381,7 +380,7 @@ class Engine:
         progress.row = progress.deletes = 0
         while pause := answer_rows(self.store, self._index, self._search, self._copies, self.work, numbers, answers):
             if pause == answering.INDEX_FULL:
-                self._index = self._index._replace(arena=enlarged(self._index.arena))
+                self._index = index.with_more_room(self._index, self.store)
             elif pause == answering.MATCHES_FULL:
                 self._enlarge_matches()
             else:  # ranking is a kernel of its own, so that only those who use it wait for it to compile

@@ -73,8 +73,8 @@ def test_only_the_first_hundred_matches_are_considered():
 @pytest.mark.parametrize(
     "given", [{"threshold": 0.6}, {"threshold": 0.72}, {}, {"threshold": 0.6, "match_within": "1h"}]
 )
-def test_families_whose_members_lie_far_apart(given, monkeypatch):
-    """Copies from one host form a family, and a repeated job number makes a stray."""
+def test_copies_of_a_form_that_lie_far_apart_in_time(given, monkeypatch):
+    """Hosts repeat often and job numbers seldom, so copies score on both sides of the threshold."""
     rng, settings = random.Random(2), Settings(**given)
     form = " ".join(f"w{n}" for n in range(60))
     jobs = [n if rng.random() < 0.9 else rng.randrange(n + 1) for n in range(820)]
@@ -93,8 +93,8 @@ def test_families_whose_members_lie_far_apart(given, monkeypatch):
 
 
 @pytest.mark.parametrize("given", [{}, {"window": 40_000, "match_within": "20d", "threshold": 0.6, "related": 2}])
-def test_a_corpus_of_several_blocks(given, monkeypatch):
-    """Large enough for block headers, full families, skipped chunks and reclaiming."""
+def test_a_large_corpus(given, monkeypatch):
+    """Large enough for long lists, skipped chunks and reclaiming."""
     rng, settings = random.Random(1), Settings(**given)
     form = "the nightly backup of this host did not finish in time and will be tried again within the hour"
 

@@ -102,6 +102,9 @@ COMMANDS = {
         SCOPE, WHERE,
     )),
     "serve": Command("serve:serve", "serve the dashboard and the HTTP API from Redis", ("redis", "http"), service=True),
+    "token": Command("token:token", "print a token that opens one scope of the HTTP API", ("http",), (
+        argument("--scope", dest="in_scope", metavar="VALUE", required=True, help="the scope that it opens"),
+    )),
     "evaluate": Command("evaluate:evaluate", "measure recall and alerts on a file with labelled duplicates", ENGINE, (
         FILES, JSON,
         argument("--group-field", default="group", metavar="PATH", help="equal on duplicates (group)"),

@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from streamtfidf.cli import main
 from streamtfidf.web import survey_routes
 from streamtfidf.web.access import scoped_token
 from tests.web import desk
@@ -68,3 +71,21 @@ def test_a_scoped_token_gets_the_same_replies_whether_or_not_other_scopes_exist(
     assert shared["/duplicates", "{}"]["duplicate_count"] == 1
     assert shared["/stats", '{"scope": "acme"}']["error"] == "forbidden_scope"
     assert "acme" not in json.dumps(list(shared.values()))
+
+
+def test_the_command_prints_a_token_that_only_its_own_server_takes_for_only_its_scope(redis_settings, capsys):
+    assert main(["token", "--scope", "globex", "--token", SECRET]) == 0
+    printed = capsys.readouterr().out.strip()
+    settings = redis_settings(token=SECRET, **desk.OPTIONS)
+    Writer(settings)
+    with running(settings, printed) as service:
+        service.wait_for(scope="globex", scoped_token=True, documents=0, seq=None)
+        renamed = scoped_token(SECRET, "acme").split(".")[0] + "." + printed.split(".")[1]
+        for wrong in (renamed, printed[:-1], scoped_token(SECRET + "2", "globex"), scoped_token(SECRET, ""), "é.é"):
+            assert service.with_token(wrong).get("/stats")["error"] == "unauthorized"
+
+
+@pytest.mark.parametrize(("scope", "token", "cause"), [("a", "short", "20 characters"), ("", SECRET, "must name")])
+def test_the_command_refuses_a_short_token_and_an_empty_scope(capsys, scope, token, cause):
+    assert main(["token", "--scope", scope, "--token", token]) == 2
+    assert cause in capsys.readouterr().err

@@ -9,7 +9,8 @@ from streamtfidf.corpus.live.store import COUNT_BITS, Store
 
 RECENT, EARLIER = 100, 2000  # the most documents on each side
 MAX_ENTRIES = 300_000  # on each side, so that long documents cost no more than short ones
-LEAST_LIFT, LEAST_DOCUMENTS = 2, 2
+LEAST_LIFT = 2
+LEAST_DOCUMENTS, LEAST_SHARE = 2, 0.03  # of the latest; rarer terms would rise by chance
 
 
 class RisingTerm(msgspec.Struct):
@@ -28,7 +29,8 @@ def rising_terms(store: Store, slots: Array, k: int) -> tuple[int, int, list[Ris
     if not now or not before:
         return 0, 0, []
     terms, recent = np.unique(recent_terms, return_counts=True)
-    terms, recent = terms[recent >= LEAST_DOCUMENTS], recent[recent >= LEAST_DOCUMENTS]
+    common = recent >= max(LEAST_DOCUMENTS, LEAST_SHARE * now)
+    terms, recent = terms[common], recent[common]
     earlier_terms.sort()
     earlier = np.searchsorted(earlier_terms, terms, "right") - np.searchsorted(earlier_terms, terms)
     surprise = _likelihood(recent, now) + _likelihood(earlier, before) - _likelihood(recent + earlier, now + before)

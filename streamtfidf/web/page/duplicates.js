@@ -9,6 +9,7 @@ import { about, badge, choice, chosenOf, differingTerms, documentAddress, list, 
 
 const ORDERS = { time: "Latest", size: "Largest", growth: "Growing" };
 const FOLDED = 3;
+const TERMS_LISTED = 3;
 
 export const groupAddress = ({ id, scope }) => addressOf("group", { id, scope });
 
@@ -16,8 +17,8 @@ export function duplicateRow(duplicate, group) {
   const { id, duplicate_of: original } = duplicate;
   return row(duplicate, {
     href: addressOf("compare", { id: original, other: id, scope: group.scope }),
-    notes: [original !== group.id && ["copy of ", isolated(original)]].map((note) => note && html("span", {}, note)),
-    chips: [relationBadge(duplicate.relation), differingTerms(duplicate)],
+    notes: [original !== group.id && html("span", {}, "copy of ", isolated(original))],
+    chips: [relationBadge(duplicate.relation), differingTerms(duplicate, TERMS_LISTED)],
   });
 }
 

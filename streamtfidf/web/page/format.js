@@ -4,6 +4,7 @@ const numbers = (options) => new Intl.NumberFormat(undefined, options).format;
 
 export const whole = numbers({ maximumFractionDigits: 0 });
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
+export const roughly = numbers({ maximumSignificantDigits: 2 });
 export const percent = numbers({ style: "percent", maximumSignificantDigits: 2 });
 export const counted = (count, noun, plural = `${noun}s`) => `${whole(count)} ${count === 1 ? noun : plural}`;
 

@@ -15,7 +15,7 @@ export const titleLink = (subject, href) => html("a", { class: "title", dir: "au
 
 export const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);
 
-export const relationBadge = (relation) => relation && badge(RELATIONS[relation], relation === "changed" ? "hot" : "");
+export const relationBadge = (relation) => badge(RELATIONS[relation], relation === "changed" ? "hot" : "");
 
 export const termChip = (term, ...more) =>
   html("a", { class: "chip", href: addressOf("documents", { term }) }, isolated(term), more);
@@ -37,10 +37,10 @@ export function webLink(value) {
 
 export const keptText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
-/** The terms that a match has and the other document lacks, and the reverse. */
-export const differingTerms = ({ added_terms: added, removed_terms: removed }) => [
-  (added ?? []).map((term) => html("ins", { class: "chip" }, "+ ", isolated(term))),
-  (removed ?? []).map((term) => html("del", { class: "chip" }, "− ", isolated(term))),
+/** The terms that a match has and the other document lacks, and the reverse; at most `k` of each. */
+export const differingTerms = ({ added_terms: added, removed_terms: removed }, k) => [
+  added.slice(0, k).map((term) => html("ins", { class: "chip" }, "+ ", isolated(term))),
+  removed.slice(0, k).map((term) => html("del", { class: "chip" }, "− ", isolated(term))),
 ];
 
 export const sharedTerms = (match) => match.shared_terms.map((term) => isolated(term, { class: "chip" }));

@@ -4,10 +4,11 @@ import { byId } from "./dom.js";
 import { remembered } from "./storage.js";
 
 const chosen = remembered("localStorage", "streamtfidf-theme");
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 
 function offerTheme() {
   if (chosen.value) document.documentElement.dataset.theme = chosen.value;
-  const dark = chosen.value ? chosen.value === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = chosen.value ? chosen.value === "dark" : systemIsDark.matches;
   byId("theme").textContent = dark ? "Light" : "Dark";
 }
 
@@ -15,4 +16,5 @@ byId("theme").addEventListener("click", () => {
   chosen.set(byId("theme").textContent.toLowerCase());
   offerTheme();
 });
+systemIsDark.addEventListener("change", offerTheme);
 offerTheme();

@@ -4,7 +4,7 @@ import { changed, here } from "./address.js";
 import { get } from "./api.js";
 import { arrivalsChart, chartArea } from "./chart.js";
 import { card, empty, hint, html, write } from "./dom.js";
-import { counted, moment, percent, period, whole } from "./format.js";
+import { counted, moment, percent, period, roughly, whole } from "./format.js";
 import { failure, watch } from "./panel.js";
 import { chosenOf } from "./rows.js";
 
@@ -53,7 +53,7 @@ function scoresCard(stats) {
   function render(reply = latest) {
     latest = reply;
     const { threshold, sampled, documents, counts } = reply;
-    write(sample, `${stats.scope && !stats.scoped_token ? "All scopes, " : ""}${whole(sampled)} sampled`);
+    write(sample, `${stats.scope && !stats.scoped_token ? "All scopes, " : ""}${whole(sampled)} sampled, by cosine`);
     if (!sampled) {
       alerts.set("–", "");
       return chart.draw(empty("Scores appear as documents arrive."));
@@ -61,7 +61,7 @@ function scoresCard(stats) {
     const at = tried ?? threshold;
     const from = (i) => counts.slice(i).reduce((sum, count) => sum + count, 0);
     const share = (tried ? from(Math.round(tried * counts.length)) : reply.reaching_threshold) / sampled;
-    alerts.set(`${sampled < documents ? "≈ " : ""}${whole(share * documents)}`, `alerts at ${at} (${percent(share)})`);
+    alerts.set(sampled < documents ? `≈ ${roughly(share * documents)}` : whole(share * documents), `alerts at ${at}, or ${percent(share)}`);
     const edge = (i) => (i / counts.length).toFixed(2);
     chart.draw({
       label: "How many sampled documents have each best score",

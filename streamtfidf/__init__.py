@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from streamtfidf.errors import UnknownDocument as UnknownDocument
     from streamtfidf.library.client import Client as Client
     from streamtfidf.library.corpus import Corpus as Corpus
+    from streamtfidf.library.deduping import dedupe as dedupe
     from streamtfidf.library.events import DeletedEvent as DeletedEvent
     from streamtfidf.library.events import DuplicateEvent as DuplicateEvent
     from streamtfidf.library.events import StubEvent as StubEvent
@@ -31,6 +32,7 @@ _MODULES = {
     "UnknownDocument",
     "library.client": "Client",
     "library.corpus": "Corpus",
+    "library.deduping": "dedupe",
     "library.events": "DeletedEvent DuplicateEvent StubEvent VectorEvent",
     "library.results": "Result",
     "library.subscriber": "Subscriber",

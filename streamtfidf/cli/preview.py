@@ -10,7 +10,7 @@ from typing import Any
 from streamtfidf.cli.terminal import BOLD, DIM, columns, print_json, shortened, styled, wants_json
 from streamtfidf.errors import ADVICE, BadRecord, SettingError
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.records.document import KEEP_TEXT, PUT, Document
+from streamtfidf.records.document import KEEP_TEXT, MOVE, PUT, Document
 from streamtfidf.records.files import read_documents
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
@@ -50,7 +50,7 @@ def _described(analyzer: Analyzer, read: Document | BadRecord | None) -> dict[st
         return {"skipped": "not a document"}
     if isinstance(read, BadRecord):
         return {"error": read.detail, "advice": ADVICE[read.reason]}
-    if read.action != PUT:
+    if read.action not in (PUT, MOVE):
         scope = {"scope": read.scope} if read.scope else {}
         return {"id": read.id, **scope, "text_unchanged" if read.action == KEEP_TEXT else "deleted": True}
     batch = analyzer.analyze([read])

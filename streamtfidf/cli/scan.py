@@ -54,21 +54,24 @@ def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
 def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
     if engine.settings.related:
         log.warning("the report lists only duplicates; --related shows on the events, with --json")
-    added = deleted = duplicates = 0
+    added = replaced = deleted = duplicates = 0
     for _, answers in batches:
         effects = answers.batch.rows["effect"]
         added, deleted = (
             added + int(np.count_nonzero(effects == ADDED)),
             deleted + int(np.count_nonzero(effects == DELETED)),
         )
+        replaced += int(
+            np.count_nonzero((effects == ADDED) & (answers.batch.rows["born"] != answers.batch.rows["seq"]))
+        )
         for result in Results([answers], engine.settings).duplicates:
             reading.progress.hide()
             print(alert_lines(result.id, result.title, result.matches, result.match_count, result.truncated))
             duplicates += 1
         sys.stdout.flush()
-    others = {"deleted": deleted, "unchanged": reading.documents - added - deleted}
+    others = {"replaced": replaced, "deleted": deleted, "unchanged": reading.documents - added - deleted}
     others |= {"skipped": reading.skipped, "refused": reading.refused.total()}
     notes = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
     found = f"{counted(duplicates, 'duplicate')} at threshold {engine.settings.threshold:g}"
-    among = counted(added, "document") + (f" ({notes})" if notes else "")
+    among = counted(added - replaced, "document") + (f" ({notes})" if notes else "")
     print(f"{found} among {among}, in {time.monotonic() - reading.progress.started:.1f} s")

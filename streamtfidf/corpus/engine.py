@@ -14,6 +14,7 @@ from streamtfidf.corpus import answers as answering
 from streamtfidf.corpus import queries
 from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
+from streamtfidf.corpus.alerts.groups import find_groups
 from streamtfidf.corpus.alerts.search import new_search
 from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_row
 from streamtfidf.corpus.differences import differences
@@ -175,6 +176,12 @@ class Engine:
         """Makes planned changes one by one, weighing and searching after each."""
         return self._answer(batch, self._numbers(batch))
 
+    @guarded
+    def load(self, batch: Batch) -> None:
+        """Plans and makes changes without answering, for a corpus that has no journal and no `max_age`."""
+        numbers = self._plan(batch, 0)
+        apply_rows(self.store, batch, numbers)
+
     def advance(self, seq: int, ingested: int = 0) -> None:
         """Passes numbers that no change took, and a time of ingest that no live document has."""
         self.store.state.seq = max(seq, self.seq)
@@ -272,6 +279,15 @@ class Engine:
         while (batch := self._batch_after(seq, size)) is not None:
             seq = int(batch.rows["seq"][-1])
             yield batch
+
+    @guarded
+    def groups(self, progress: Callable[[int], object]) -> Array:
+        """For each document in order of arrival, the place of the first one that a chain of matches connects it to.
+
+        No document may have been removed or replaced. `progress` gets how many have been compared.
+        """
+        self.prepare()
+        return find_groups(self.store, self._index, self._search, self._copies, self.work, progress)
 
     # Queries
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from streamtfidf.corpus.engine import Answers, Engine
 from streamtfidf.errors import BadRecord
+from streamtfidf.library.frames import decoder_for, is_frame, records_of
 from streamtfidf.library.queries import Id, Queries
 from streamtfidf.library.results import Answered, Result, Results
 from streamtfidf.records.decoder import Decoder
@@ -59,10 +60,11 @@ class Corpus(Queries):
         answers = self._change(document)
         return Result(Answered(answers, self.settings), 0) if answers.batch.rows["effect"].item() == ADDED else None
 
-    def add_many(self, documents: Iterable[Mapping[str, Any]]) -> Results:
+    def add_many(self, documents: Iterable[Mapping[str, Any]] | Any) -> Results:
         """Takes mappings shaped like the input JSON, deletes included, with the same results as one at a time.
 
-        If any cannot be used, raises `BadRecord` with its position, and adds none.
+        A pandas or Polars frame gives its rows. If any cannot be used, raises `BadRecord` with its position,
+        and adds none.
         """
         with self.lock:
             batches = list(self._batches(documents))[::-1]
@@ -139,6 +141,9 @@ class Corpus(Queries):
         documents: list[Document] = []
         positions: list[int] = []
         size, read = 0, self._decoder.from_mapping
+        if is_frame(records):
+            records = list(records_of(records))
+            read = decoder_for(records, self.settings).from_mapping
         for position, record in enumerate(records):
             try:
                 document = read(record)

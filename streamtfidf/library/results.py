@@ -131,6 +131,34 @@ class Results(Sequence[Result]):
         added = ((b, np.flatnonzero(b.answers.batch.rows["effect"] == ADDED)) for b in self._batches)
         return [Result(batch, row) for batch, rows in added for row in rows.tolist()]
 
+    def to_pandas(self) -> Any:
+        """A pandas frame with a row for each result.
+
+        Its columns are `id`, `title`, `timestamp`, `scope`, `keywords`, `duplicate_of`, the `similarity` to that
+        document, and `match_count`.
+        """
+        import pandas
+
+        types = dict.fromkeys(("id", "title", "scope", "duplicate_of"), "string") | {"timestamp": "datetime64[ms, UTC]"}
+        return pandas.DataFrame(self._columns(), dtype=object).astype(types | {"similarity": float, "match_count": int})
+
+    def to_polars(self) -> Any:
+        """A Polars frame with the columns of `to_pandas`."""
+        import polars
+
+        types: dict[str, Any] = dict.fromkeys(("id", "title", "scope", "duplicate_of"), str)
+        types |= {"timestamp": polars.Datetime("ms", "UTC"), "keywords": polars.List(str)}
+        return polars.DataFrame(self._columns(), schema_overrides=types | {"similarity": float, "match_count": int})
+
+    def _columns(self) -> dict[str, list[Any]]:
+        names = ("id", "title", "timestamp", "scope", "keywords", "duplicate_of")
+        columns = {name: [getattr(result, name) for result in self] for name in names}
+        columns["similarity"] = [
+            next(match.similarity for match in result.matches if match.id == original) if original else None
+            for result, original in zip(self, columns["duplicate_of"], strict=True)
+        ]
+        return columns | {"match_count": [result.match_count for result in self]}
+
     def __len__(self) -> int:
         return len(self._results)
 

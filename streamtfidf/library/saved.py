@@ -4,8 +4,6 @@ The file is a ZIP archive. `corpus.json` has the format, the settings and the nu
 live documents, as a journal entry in `N.entry` and a MessagePack list of text frames in `N.texts`.
 """
 
-import os
-import secrets
 import zipfile
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +17,7 @@ from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.strings import ABSENT, take
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.errors import BadFile, StreamTfidfError
+from streamtfidf.records.atomic import replacing
 from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_ID_BYTES
 from streamtfidf.settings import Settings
 from streamtfidf.state.entries import decode_entries, encode_entry, with_distinct_terms
@@ -39,17 +38,8 @@ class Manifest(msgspec.Struct):
 
 def save(engine: Engine, path: Path) -> None:
     """Replaces the file only once the new one is whole and on disk."""
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    mode = path.stat().st_mode if path.exists() else 0o666
-    try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            write(engine, file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        write(engine, file)
 
 
 def write(engine: Engine, file: BinaryIO) -> None:

@@ -143,17 +143,17 @@ def _read_by_seeking(format: str, path: str, origin: Origin, count: Callable[[in
         from streamtfidf.records.parquet import read_parquet as read
     with open(path, "rb") as file:
         counted = CHUNK_BYTES  # The first chunk was counted when the format was judged.
-        for items in _with_one_plan(read(file, os.path.getsize(path), origin)):
+        for items in _with_one_plan(read(file, os.path.getsize(path), origin), "unread_field", "no_text_field"):
             count(max(file.tell() - counted, 0))
             counted = max(counted, file.tell())
             yield items
 
 
-def _with_one_plan(batches: Iterator[list[Item]]) -> Iterator[list[Item]]:
+def _with_one_plan(batches: Iterator[list[Item]], *reasons: str) -> Iterator[list[Item]]:
     """A table's rows share their columns, so a text that goes unread in one of them condemns the others too."""
     for items in batches:
         for item in items:
-            if item.error and item.error.reason in ("unread_field", "no_text_field"):
+            if item.error and item.error.reason in reasons:
                 raise item.error
         yield items
 
@@ -181,7 +181,7 @@ def _read_text(format: str, chunks: Iterator[bytes], source: Source, origin: Ori
     if origin.saved:
         origin.saved.format = format
     if format in DELIMITERS:
-        return _with_one_plan(read_table(chunks, origin, DELIMITERS[format]))
+        return _with_one_plan(read_table(chunks, origin, DELIMITERS[format]), "unread_field")
     if format == "text":
         return _read_text_lines(chunks, origin)
     return read_json(chunks, origin, by_line=format == "jsonl")

@@ -16,6 +16,7 @@ from streamtfidf.records.document import (
     MAX_ID_BYTES,
     MAX_RECORD_BYTES,
     MAX_TIMESTAMP,
+    MOVE,
     PUT,
     TOMBSTONE,
     Document,
@@ -93,7 +94,7 @@ class Decoder:
         else:
             record = parse_json(value)
         document = self.from_mapping(record, position, named, timestamp)
-        if key and document:
+        if key and document and document.action != MOVE:
             # A key that gives no id still differs from no key, and from the key of any tombstone.
             document.key = (named[0] if type(named) is tuple else "") or "#" + xxh3_64_hexdigest(key)
         return document
@@ -102,7 +103,7 @@ class Decoder:
         self, record: Record, position: str = "", key: Key = NO_KEY, timestamp: int | None = None
     ) -> Document | None:
         """As `decode`, for a record that is already parsed. Times may also be dates and datetimes."""
-        deletes = False
+        deletes, before_move = False, None
         if self._has_preset and is_connect_envelope(record) and (record := record["payload"]) is None:
             return self._tombstone(key)
         if type(record) is not dict and not isinstance(record, Mapping):
@@ -111,6 +112,8 @@ class Decoder:
             if any_holds(self.feed.skip, record):
                 return None
             deletes = any_holds(self.feed.delete, record)
+            if self.feed.moves:
+                before_move, record = self.feed.before_and_after_move(record)
             record = self.feed.opened(record)
 
         # The ordinary record is all plain text, and passes each step below on one test.
@@ -150,6 +153,10 @@ class Decoder:
             document = Document(id, title, text, time, "", None, PUT)
         if self._has_extras:
             self._add_extras(document, record, plan, key)
+        if before_move is not None:
+            former = self.feed.opened(before_move)
+            if (former_id := self._id(former, self.plan(former), NO_KEY)) not in ("", id):
+                document.action, document.key = MOVE, former_id
         return document
 
     def text_record(self, data: bytes) -> Record:

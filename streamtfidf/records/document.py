@@ -18,6 +18,7 @@ DELETE = 1
 KEEP_TEXT = 2  # The source says that the text is unchanged, and does not repeat it.
 TOMBSTONE = 3  # A delete that has only a Kafka key. Its `id` is the id that the key gives.
 BACKFILL = 4  # A put that never replaces a live document.
+MOVE = 5  # A put of a document whose id has changed. Its `key` is its former id, whose document it replaces.
 
 
 class Document(msgspec.Struct, gc=False):

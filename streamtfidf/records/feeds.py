@@ -41,10 +41,25 @@ class Feed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     key_first: bool = False
     json_strings: bool = False
     counts_days: bool = False
+    moves: str = ""
     remove: str = ""
     delete: Rules = ()
     skip: Rules = ()
     looks_like: Rules = ()
+
+    def before_and_after_move(self, event: Record) -> tuple[Record | None, Record]:
+        """Return an event as it would be under the issue's former id and its new one. The first is None if no move."""
+        issue, changes = event.get("issue"), event.get("changes" if self.moves == "github" else "changelog")
+        if not isinstance(issue, dict) or not isinstance(changes, dict):
+            return None, event
+        if isinstance(new := changes.get("new_issue"), dict):  # `transferred`, in the old repository
+            return event, {**event, "issue": new, "repository": changes.get("new_repository")}
+        if isinstance(old := changes.get("old_issue"), dict):  # `opened`, in the new one
+            return {**event, "issue": old}, event
+        for change in items if isinstance(items := changes.get("items"), list) else ():
+            if isinstance(change, dict) and change.get("field") == "Key":
+                return {**event, "issue": issue | {"key": change.get("fromString")}}, event
+        return None, event
 
     def opened(self, record: Record) -> Record:
         """The row's fields laid over the envelope's, so that a path may start from either."""

@@ -20,6 +20,7 @@ class Sheet(msgspec.Struct):
     """One table of a file, as it was saved. A row is a line of CSV, or a list of a workbook's cells."""
 
     name: str = ""
+    state: str = "visible"
     delimiter: str = ""
     above: list[Any] = []  # the rows above the header; all of them, where there is no header
     header: Any = None
@@ -29,9 +30,11 @@ class Sheet(msgspec.Struct):
 class Saved(msgspec.Struct):
     """What it takes to write a file back as it was. Readers fill it in as they go."""
 
+    suffix: str = ""
     format: str = ""
     encoding: str = "utf-8"
     sheets: list[Sheet] = []  # only for CSV and workbooks
+    batches: list[Any] = []  # only for Parquet
 
 
 class Item(msgspec.Struct, gc=False):

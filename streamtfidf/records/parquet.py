@@ -26,6 +26,8 @@ def read_parquet(file: IO[bytes], size: int, origin: Origin) -> Iterator[list[It
         for batch in table.iter_batches(_batch_rows(table.metadata, size), use_threads=False):
             expanded += batch.nbytes
             check_expansion(expanded, size, 1000)
+            if origin.saved:
+                origin.saved.batches.append(batch)
             for record in _in_microseconds(batch).to_pylist():
                 number += 1
                 items.append(origin.item(record, number, number))

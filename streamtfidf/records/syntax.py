@@ -66,10 +66,11 @@ def write_json(value: Any) -> bytes:
     return _encode(value).encode("utf-8", "backslashreplace")
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
+    """Spell a value that JSON has no type for, such as a time or a decimal."""
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_text).encode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=as_text).encode

@@ -185,7 +185,10 @@ class Table:
             return self._refused(NOT_UTF8, number)
         if size > MAX_RECORD_BYTES:
             return self._origin.refused(too_large(), number)
-        item = self._item(cells, number)
+        missing = len(names) - len(cells)
+        if missing > 0 and not ((plan := self._origin.decoder.plan(names[: len(cells)])).title or plan.text):
+            return self._origin.item(record_of(names, cells), number, number)  # a footer, which is refused
+        item = self._item(cells + [""] * missing, number)
         # Some spreadsheets leave out a row's last empty cells, so this cannot be refused.
         if item.document and any(names[len(cells) :]) and not self._warned:
             self._warned = True

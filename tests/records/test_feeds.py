@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from streamtfidf import Corpus
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import DELETE, KEEP_TEXT, TOMBSTONE, Document
@@ -155,6 +156,31 @@ def test_debezium_unavailable_text_never_replaces_the_text():
     with pytest.raises(BadRecord) as caught:
         decode("debezium", change("u", None, after | {"notes": "new"}), text_field="body,notes")
     assert caught.value.reason == "text_unavailable"
+
+
+def test_a_debezium_title_edit_keeps_the_stored_body():
+    corpus = Corpus(feed="debezium")
+    corpus.add_many([change("c", after=ROW), change("u", after=ROW | {"title": "Lift mended", "body": UNAVAILABLE})])
+    assert (corpus.document(7).title, corpus.document(7).text) == ("Lift mended", TEXT)
+
+
+MOVED_JIRA = {"issue": JIRA | {"key": "LIFT-1"}, "changelog": {"items": [{"field": "Key", "fromString": "OPS-7"}]}}
+TRANSFERRED = GITHUB | {"action": "transferred", "changes": {"new_issue": ROW | {"id": 8}}}
+OPENED = {"action": "opened", "issue": ROW | {"id": 8}, "changes": {"old_issue": ROW}}
+
+
+@pytest.mark.parametrize(
+    ("feed", "events", "id"),
+    [
+        ("jira", [JIRA, MOVED_JIRA, MOVED_JIRA], "LIFT-1"),
+        ("github", [GITHUB, TRANSFERRED, OPENED], "8"),
+        ("github", [GITHUB, OPENED, TRANSFERRED], "8"),
+    ],
+)
+def test_a_moved_issue_replaces_itself_and_raises_no_alert(feed, events, id):
+    corpus = Corpus(feed=feed)
+    assert not corpus.add_many(events).duplicates
+    assert [document.id for document in corpus] == [id] and corpus.search("lift")[0].id == id
 
 
 def test_a_jira_description_tree_gives_its_words():

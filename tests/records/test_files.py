@@ -197,6 +197,11 @@ def test_short_rows_are_read_with_one_warning(read, caplog):
     assert "a.csv:3: the row has 2 of 4 cells" in warning
 
 
+def test_a_short_row_or_a_footer_does_not_condemn_its_table(read):
+    items = read("a.csv", "id,step,title,text\n1,ask them to call back,Fog\nExported today")
+    assert outcomes(items) == [(2, "1"), (3, "no_text_field")]
+
+
 def test_tsv_without_quoting(read):
     items = read("a.tsv", 'id\ttext\n1\t"Never" again\n2\t"Open\n3\t5" nail\n')
     assert [item.document.text for item in items] == ['"Never" again', '"Open', '5" nail']

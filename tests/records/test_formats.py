@@ -63,8 +63,9 @@ ATOM = "".join(
     for id, title, text, time in ROWS
 )
 COLUMNS = dict(zip(NAMES, map(list, zip(*ROWS, strict=True)), strict=True))
+UNFORMATTED = (*ROWS[1][:3], 46162 + 860 / 1440)  # Its date is a count of days.
 SAVED = {
-    "a.xlsx": workbook(Cover=[["Port log"]], Log=[["Summary"], [], NAMES, ROWS[0], []], More=[NAMES, ROWS[1]]),
+    "a.xlsx": workbook(Cover=[["Port log"]], Log=[["Summary"], [], NAMES, ROWS[0], []], More=[NAMES, UNFORMATTED]),
     "a.parquet": parquet(COLUMNS | {"created": pyarrow.array([MS * 10**6 + 1] * 2, pyarrow.timestamp("ns", "CET"))}),
     "a.rss": RSS.encode("cp1252"),
     "atom.xml": f'<feed xmlns="http://www.w3.org/2005/Atom"><title>Port</title>{ATOM}</feed>'.encode(),

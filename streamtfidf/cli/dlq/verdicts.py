@@ -111,7 +111,9 @@ def _name(decoder: Decoder, key: bytes | None, value: bytes | None, headers: Hea
         document = decoder.decode(value, key, str(source), None, headers)
     except BadRecord:
         return None
-    return document and (document.id, "" if decoder.settings.ids == "global" else document.scope)
+    if document is None:
+        return None
+    return document.id, "" if decoder.settings.ids == "global" else document.scope
 
 
 def _digest(key: bytes | None, value: bytes | None) -> bytes:

@@ -12,7 +12,7 @@ from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import Strings, take
 from streamtfidf.corpus.live.names import NONE, SEVERAL, enter, leave, name_document, only_slot
 from streamtfidf.corpus.live.store import Store, copy_row, entries_of, first_from, term_of
-from streamtfidf.records.document import BACKFILL, DELETE, KEEP_TEXT, MAX_DISTINCT_TERMS, TOMBSTONE
+from streamtfidf.records.document import BACKFILL, DELETE, KEEP_TEXT, MAX_DISTINCT_TERMS, MOVE, TOMBSTONE
 from streamtfidf.text.batch import (
     ADDED,
     AMBIGUOUS_DELETE,
@@ -77,6 +77,8 @@ def plan_rows(store: Store, batch: Batch, policy: Fields, now: int) -> None:
         slot = _deleted_slot(store, policy, row, new) if deletes else _named_slot(store, policy, new)
         if row.fault or not (deletes or _is_change(store, row, slot)):
             continue
+        if row.action == MOVE and slot == NONE:
+            slot = _former_slot(store, policy, new)
 
         seq += 1
         row.seq, row.born = seq, seq if slot == NONE else documents[slot].born
@@ -113,6 +115,15 @@ def _named_slot(store: Store, policy: Fields, new: Fields) -> int:
     if policy.global_ids and by_id.id_count == 1:
         return int(by_id.id_slots)
     return int(store.names.holders[new.identity].identified - 1)
+
+
+@step
+def _former_slot(store: Store, policy: Fields, new: Fields) -> int:
+    """The live document that a moved one was before its id changed, or `NONE`."""
+    holders = store.names.holders[new.key]
+    if holders.id_count == 1 and (policy.global_ids or store.documents[holders.id_slots].scope == new.scope):
+        return int(holders.id_slots)
+    return NONE
 
 
 @step

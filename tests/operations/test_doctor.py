@@ -5,7 +5,7 @@ import pytest
 from servers import RedisServer, free_port
 from servers.service import command
 from streamtfidf.cli.doctor.kafka_checks import KafkaChecks
-from streamtfidf.cli.doctor.memory import check_memory
+from streamtfidf.cli.doctor.memory import Held, check_memory
 from streamtfidf.cli.doctor.redis_checks import check_server
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
@@ -79,7 +79,8 @@ def test_a_server_that_cannot_take_the_corpus_fails(info):
 @pytest.mark.parametrize(
     ("given", "documents", "held", "status", "words"),
     [
-        ({}, 0, 0, "ok", "450 bytes a document (assumed)"),
+        ({}, 0, 0, "ok", "800 bytes a document (assumed)"),
+        ({"store_text": "none"}, 0, 0, "ok", "450 bytes a document (assumed)"),
         ({}, 100, 1_000_000, "ok", "(assumed)"),
         ({}, 50_000, None, "ok", "(assumed)"),
         ({}, 50_000, 100_000_000, "fail", "2.0 GB, at 2,000 bytes a document (measured)"),
@@ -89,5 +90,5 @@ def test_a_server_that_cannot_take_the_corpus_fails(info):
 )
 def test_memory_goes_by_the_corpus_once_it_is_large_enough(given, documents, held, status, words):
     info = {"maxmemory": 10**9, "used_memory": 10**6 + (held or 0)}
-    finding = next(check_memory(Settings.of(given), info, documents, held))
+    finding = next(check_memory(Settings.of(given), info, documents, Held(held / 2, held / 2) if held else None))
     assert finding.status == status and words in finding.detail

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis.exceptions import ResponseError
 
@@ -13,7 +13,8 @@ from streamtfidf.settings import Settings
 from streamtfidf.state.layout import Keys
 
 # For each live document of the length of a news story.
-REDIS_BYTES = 450
+JOURNAL_BYTES = 450  # in Redis, with its share of df
+TEXT_BYTES = 350  # in Redis too
 WORKER_BYTES = 900
 PROCESS_BYTES = 250_000_000
 # In a smaller corpus the vocabulary outweighs the documents, and says little about a full window.
@@ -21,19 +22,28 @@ ENOUGH_TO_MEASURE = 10_000
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def corpus_bytes(node: Any, keys: Keys) -> int | None:
-    """What the corpus takes in Redis; None where that may not be asked."""
+class Held(NamedTuple):
+    """The bytes that a corpus takes in Redis."""
+
+    journal: float
+    texts: float
+
+
+def corpus_bytes(node: Any, keys: Keys) -> Held | None:
+    """None where that may not be asked."""
     try:
-        return sum(node.memory_usage(key, samples=1000) or 0 for key in keys)
+        sizes = {key: node.memory_usage(key, samples=1000) or 0 for key in keys}
     except ResponseError:
         return None
+    return Held(sum(sizes.values()) - sizes[keys.texts], sizes[keys.texts])
 
 
-def check_memory(settings: Settings, info: Mapping[str, Any], documents: int, held: int | None) -> Iterator[Finding]:
+def check_memory(settings: Settings, info: Mapping[str, Any], documents: int, held: Held | None) -> Iterator[Finding]:
     """`info` is the answer to INFO, or empty. `held` is the size of the corpus, which has this many documents."""
-    each, basis = float(REDIS_BYTES), "assumed"
+    one, basis = Held(JOURNAL_BYTES, TEXT_BYTES * (settings.store_text != "none")), "assumed"
     if held and documents >= ENOUGH_TO_MEASURE:
-        each, basis = held / documents, "measured"
+        one, basis = Held(held.journal / documents, held.texts / documents), "measured"
+    each = sum(one)
     used, limit = info.get("used_memory", 0), info.get("maxmemory", 0)
     if limit and used >= limit:
         yield Finding("redis memory", "fail", f"all {_size(limit)} are in use", "raise maxmemory, or lower --window")
@@ -45,7 +55,7 @@ def check_memory(settings: Settings, info: Mapping[str, Any], documents: int, he
 
     need, room = settings.window * each, limit or info.get("total_system_memory", 0)
     detail = f"a window of {settings.window:,} needs about {_size(need)}, at {each:,.0f} bytes a document ({basis})"
-    free = max(room - used + (documents * each if held is None else held), 0)
+    free = max(room - used + (documents * each if held is None else sum(held)), 0)
     if not room:
         yield Finding("redis memory", "warn", f"{detail}; the server's limit is unknown", "check that it has as much")
     elif need <= free:
@@ -55,7 +65,7 @@ def check_memory(settings: Settings, info: Mapping[str, Any], documents: int, he
         # With an age limit the window may never fill.
         yield Finding("redis memory", "warn" if settings.max_age else "fail", f"{detail}; there is {_size(free)}", mend)
 
-    need, room = PROCESS_BYTES + need * WORKER_BYTES / REDIS_BYTES, _memory_here()
+    need, room = PROCESS_BYTES + settings.window * one.journal * WORKER_BYTES / JOURNAL_BYTES, _memory_here()
     detail = f"each worker and each `serve` needs about {_size(need)}; there is {_size(room)} here"
     if need <= room:
         yield Finding("worker memory", "ok", detail)

@@ -1,31 +1,31 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled.
 
-Kernels are free functions over numpy arrays that Python owns. They never allocate, which spares them all reference
-counting. One that runs out of room returns, and its caller grows the arrays and calls it again.
+Kernels are free functions over numpy arrays that Python owns. Those on the hot path never allocate, which spares them
+all reference counting. One that runs out of room returns, and its caller grows the arrays and calls it again.
 """
 
-import hashlib
+import gc
 import inspect
 import logging
-import os
-import re
-import tempfile
+import sys
 from collections.abc import Callable
-from functools import cache, wraps
-from pathlib import Path
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
+from streamtfidf.compiled.cache import KernelCache
+from streamtfidf.compiled.pipeline import KernelCompiler, StepCompiler
+from streamtfidf.compiled.references import type_of
+
 F = TypeVar("F", bound=Callable[..., Any])
-PACKAGE = Path(__file__).parent.parent
 log = logging.getLogger(__name__)
 
 
 def kernel(function: F) -> F:
     """A compiled function that Python calls. It releases the GIL, so Kafka's heartbeats go on."""
-    return _cached(function, _nrt=False)
+    return _cached(function, _nrt=False, pipeline_class=KernelCompiler)
 
 
 def allocating_kernel(function: F) -> F:
@@ -45,7 +45,7 @@ def inlined(function: F) -> F:
 
 def _inner(function: F, forceinline: bool) -> F:
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": forceinline}
-    compiled = numba.njit(function, _nrt=False, error_model="numpy", **options)
+    compiled = numba.njit(function, _nrt=False, error_model="numpy", pipeline_class=StepCompiler, **options)
     widened = [function.__annotations__.get(name) is int for name in inspect.signature(function).parameters]
     template = compiled.get_call_template
 
@@ -59,18 +59,9 @@ def _inner(function: F, forceinline: bool) -> F:
     return cast(F, compiled)
 
 
-def _cached(function: F, **options: bool) -> F:
+def _cached(function: F, **options: Any) -> F:
     compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)
-    if root := _cache_root():
-        # numba looks only at a function's own file, and would keep stale code when a step in another file changes.
-        # So the folder is named after every file that the function can reach.
-        sources = b"".join(_source(module) for module in sorted(_reachable(function.__module__)))
-        name = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
-        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(root / name)
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = before
+    compiled._cache = KernelCache(function)
     entry = None
 
     # Working out the arguments' types takes numba longer than a small batch takes us. Every kernel is only ever called
@@ -78,56 +69,44 @@ def _cached(function: F, **options: bool) -> F:
     @wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal entry
-        if entry is not None:
-            return entry(*arguments)
-        result = compiled(*arguments)
-        if len(compiled.overloads) > 1:
-            raise TypeError(f"{function.__name__} was called with new types: {compiled.signatures}")
-        if not numba.config.BOUNDSCHECK:
-            entry = next(iter(compiled.overloads.values())).entry_point
-        return result
+        if entry is None or numba.config.BOUNDSCHECK:
+            signature = tuple(map(type_of, arguments))
+            if compiled.signatures not in ([], [signature]):
+                raise TypeError(f"{function.__name__} was called with {signature}, and before with other types")
+            entry = entry or _compiled_entry(compiled, signature)
+        return entry(*arguments)
 
     return cast(F, call)
 
 
-@cache
-def _cache_root() -> Path | None:
-    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = Path(base, "streamtfidf")
+def _compiled_entry(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    """The compiler makes millions of objects and little garbage, so the collector is paused meanwhile."""
+    collecting = gc.isenabled()
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        log.warning("cannot write to %s, so every start compiles again; set NUMBA_CACHE_DIR", root)
-        return None
-    return root
+        gc.disable()
+        return dispatcher.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
 
 
-@cache
-def _source(module: str) -> bytes:
-    """Empty for a folder. So that the cache sees a step change, import it by name from its own module."""
-    path = PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
-    return path.read_bytes() if path.exists() else b""
+class _Progress(event.Listener):  # type: ignore[misc]
+    """Explains the wait when one of our kernels is not in the cache, and on a terminal counts the functions done."""
 
-
-@cache
-def _reachable(module: str) -> frozenset[str]:
-    imported = re.findall(r"^from (streamtfidf(?:\.\w+){2,}) import", _source(module).decode(), re.MULTILINE)
-    return frozenset({module}).union(*map(_reachable, imported))
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, when one of our kernels is not in the cache."""
-
-    announced = False
+    depth = done = 0
 
     def on_start(self, compiling: Any) -> None:
-        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("streamtfidf."):
-            self.announced = True
-            log.warning("compiling for this machine, which can take a minute; later runs reuse the result")
+        if self.depth or compiling.data["dispatcher"].py_func.__module__.startswith("streamtfidf."):
+            if not self.depth + self.done:
+                log.warning("compiling what this run needs and no earlier run has needed; the result is kept")
+            self.depth += 1
 
     def on_end(self, compiling: Any) -> None:
-        """numba requires this method."""
+        if self.depth:
+            self.depth, self.done = self.depth - 1, self.done + 1
+            if sys.stderr and sys.stderr.isatty():
+                sys.stderr.write("\r\x1b[K" + f"compiled {self.done} functions" * bool(self.depth))
+                sys.stderr.flush()
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Progress())

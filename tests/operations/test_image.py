@@ -1,6 +1,5 @@
 """The Dockerfile's own commands, run outside a container with its folders moved into a temporary one."""
 
-import hashlib
 import json
 import os
 import re
@@ -17,7 +16,7 @@ import pytest
 from servers import ServerMissing, free_port
 from servers.programs import ROOT
 from servers.service import SAMPLE, Service, variables
-from streamtfidf.compiled.jit import PACKAGE, _cache_root
+from streamtfidf.compiled.cache import cache_root
 from tests.operations.material import json_lines, records_of
 
 
@@ -57,13 +56,10 @@ class Image:
         subprocess.run(["chmod", "-R", "a-w", self.root / "opt"], check=True)
 
     def borrow_kernels(self):
-        """Spares the compile where the checkout has done it. numba names a cache folder after the source's path."""
-        [installed] = self.root.glob("opt/*/lib/*/site-packages/streamtfidf")
+        """Spares the compile where the checkout has done it."""
         cache = Path(self.environment["NUMBA_CACHE_DIR"])
-        for stage in (path.name for path in PACKAGE.iterdir() if path.is_dir()):
-            old, new = (f"{stage}_{hashlib.sha1(bytes(top / stage)).hexdigest()}" for top in (PACKAGE, installed))
-            for found in _cache_root().glob(f"*/{old}"):
-                shutil.copytree(found, cache / "streamtfidf" / found.parent.name / new)
+        for found in cache_root().glob("*"):
+            shutil.copytree(found, cache / "streamtfidf" / found.name)
         if self.as_user:
             subprocess.run(["chown", "-R", self._only("USER"), *cache.iterdir()], check=False)
 

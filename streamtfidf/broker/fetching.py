@@ -125,8 +125,8 @@ class Fetching:
     def take(self, taken: Taken, ends: Mapping[Any, int] | None = None) -> bool:
         """Move records to `taken`, oldest first, and return whether it is worth fetching and calling again.
 
-        Taking stops when a queue runs out, as that partition's next record may be the oldest. If `ends` are given, a
-        queue may run out at its partition's end, and taking stops for good at the first record from beyond an end.
+        Taking stops when a queue runs out, as that partition's next record may be the oldest. It stops for good at the
+        first record that is not within `ends`.
         """
         queues = [(partition, queue) for partition, queue in self._queues.items() if queue.head]
         heap = [(produced_at(queue.head), place) for place, (_, queue) in enumerate(queues) if queue.head]
@@ -139,12 +139,9 @@ class Fetching:
             if (ends is not None and record.offset >= ends[partition]) or not taken.add(record):
                 return False
             queue.advance()
-            if queue.head:
-                heapq.heapreplace(heap, (produced_at(queue.head), place))
-            elif ends is not None and record.offset + 1 >= ends[partition]:
-                heapq.heappop(heap)
-            else:
+            if not queue.head:
                 return not taken.full
+            heapq.heapreplace(heap, (produced_at(queue.head), place))
         return False
 
     def poll(self, wait: float, limit: int) -> list[TopicRecord]:

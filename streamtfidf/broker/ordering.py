@@ -38,6 +38,7 @@ class Ordering:
         self.lag = {}
         self._own, self._others = list(own), list(others)
         self._ends: dict[Any, int] = {}
+        self._earlier_ends: dict[Any, int] = {}
         self._asked_at = self._others_asked_at = self._others_moved_at = 0.0
         self._others_backlog = 0
         self._others_offsets: dict[Any, int] = {}
@@ -46,25 +47,33 @@ class Ordering:
         """Return up to `limit` records, none of them younger than one that is still to come."""
         fetching, taken = self._fetching, Taken(limit)
         fetching.await_records(wait)
-        heads, merging = fetching.heads, len(self._own) > 1
-        if merging and heads:
-            self._let_feed_arrive(heads)
-        if (merging and heads) or time.monotonic() - self._asked_at > LAG_PERIOD_SECONDS:
+        oldest, merging = min(fetching.heads, key=produced_at, default=None), len(self._own) > 1
+        bounds = self._settled(oldest) if oldest and merging else None
+        if (oldest and merging) or time.monotonic() - self._asked_at > LAG_PERIOD_SECONDS:
             self._ends, self._asked_at = self._admin.offsets(self._own, OffsetSpec.LATEST), time.monotonic()
-        if heads and self._is_ahead(min(heads, key=produced_at), limit):
+        if oldest and self._is_ahead(oldest, limit):
             time.sleep(min(wait, PAUSE_SECONDS))
-        elif heads:
-            while self._gather(ON_THE_WAY_SECONDS) and fetching.take(taken, self._ends if merging else None):
+        elif oldest:
+            while self._gather(ON_THE_WAY_SECONDS) and fetching.take(
+                taken, (bounds or self._ends) if merging else None
+            ):
                 pass
         positions = fetching.positions()
         self.lag = {each.partition: max(0, self._ends.get(each, 0) - at) for each, at in positions.items()}
         return taken.records
 
-    def _let_feed_arrive(self, heads: list[TopicRecord]) -> None:
-        """A producer sends each partition's records in batches of their own, which do not arrive together."""
-        timestamp, order = min(map(produced_at, heads))
-        if order:
-            time.sleep(max(0.0, min(FEED_SECONDS, timestamp / 1000 + FEED_SECONDS - time.time())))
+    def _settled(self, oldest: TopicRecord) -> dict[Any, int] | None:
+        """If `feed` sent this record, return where the partitions ended `FEED_SECONDS` or more ago.
+
+        A producer sends each partition's records in batches of their own, which do not arrive together. Whatever was
+        sent before the records within those ends has arrived by now.
+        """
+        if not produced_at(oldest)[1]:
+            return None
+        if oldest.offset >= self._earlier_ends.get((oldest.topic, oldest.partition), 0):
+            self._earlier_ends = self._admin.offsets(self._own, OffsetSpec.LATEST)
+            time.sleep(FEED_SECONDS)
+        return self._earlier_ends
 
     def _gather(self, seconds: float) -> bool:
         """Fetch until each partition that is short of its end has a record at hand. Returns whether that happened."""

@@ -2,9 +2,11 @@
 
 import os
 import time
+from types import SimpleNamespace
 
 from kafka import KafkaProducer
 
+from streamtfidf.broker.interface import ORDER_HEADER
 from streamtfidf.broker.reader import Reader
 from tests.broker.driving import QUICK, feed, read, share, start
 
@@ -49,6 +51,28 @@ def test_the_order_of_a_feed_survives_within_each_millisecond(kafka_settings, ma
     assert len({record.timestamp for record in records}) < len(values)
 
 
+def test_a_part_of_a_feed_that_arrives_a_moment_late_keeps_its_place(
+    kafka_server, kafka_settings, make_broker, monkeypatch
+):
+    settings = kafka_settings(partitions=2)
+    broker = make_broker(settings)
+    start(broker)
+    with KafkaProducer(bootstrap_servers=kafka_server.address) as producer:
+        now = int(time.time() * 1000)
+
+        def arrive(numbers):
+            for n in numbers:
+                headers = [(ORDER_HEADER, b"%d" % n)]
+                producer.send(settings.input_topic, b"%d" % n, None, headers, n % 2, now).get(10)
+
+        late = [[0, 2, 5], [4]]
+        arrive([1, 3])
+        # Each time that the worker waits, more records arrive.
+        clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: late and arrive(late.pop(0)))
+        monkeypatch.setattr("streamtfidf.broker.ordering.time", clock)
+        assert [int(record.value) for record in read(broker, 6)] == list(range(6))
+
+
 def test_a_created_topic_has_one_partition_and_its_records_no_header(kafka_settings):
     settings = kafka_settings(partitions=1)
     feed(settings, [b"x"] * 20, in_order=True)
@@ -70,11 +94,12 @@ def test_a_paused_partition_is_neither_read_nor_waited_for(kafka_server, kafka_s
 def test_a_worker_waits_for_one_that_is_behind_but_not_for_ever(kafka_server, kafka_settings, make_broker):
     settings = kafka_settings(kafka_option=QUICK)
     produce(kafka_server, settings, range(2), 400)
-    quick, slow = brokers = [make_broker(settings) for _ in range(2)]
+    brokers = [make_broker(settings) for _ in range(2)]
     for broker in brokers:
         broker.restart()
-    ([own], _), ([other], _) = assignments = share(brokers, 2)
-    quick.seek({own: 0})
+    owners = sorted(zip(share(brokers, 2), brokers, strict=True), key=lambda owner: min(owner[0].partitions))
+    (_, quick), (assignment, slow) = owners
+    quick.seek({0: 0})
 
     def taken_until_it_waits():
         records = read(quick, 1, limit=10)
@@ -83,6 +108,6 @@ def test_a_worker_waits_for_one_that_is_behind_but_not_for_ever(kafka_server, ka
         return len(records)
 
     assert taken_until_it_waits() == 20
-    slow.publish([], {other: 100}, assignments[1])
+    slow.publish([], {1: 100}, assignment)
     assert taken_until_it_waits() == 100
     assert len(read(quick, 80, limit=10)) == 80  # The slow worker has stopped for longer than a session.

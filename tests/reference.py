@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests import ranking_reference as ranking
 from tests.copy_reference import CopyRule, Parts
 
 TF = {
@@ -32,6 +33,7 @@ class Live:
     time: float | None
     ingested: float
     parts: Parts
+    seq: int
 
 
 class Reference:
@@ -96,7 +98,7 @@ class Reference:
             self._remove(identity if old else next(iter(self.live)))
         born = old.born if old else self.seq
         counts, parts = self.counts(*content[:2]), Parts(*content[:2], self.settings.title_weight)
-        new = self.live[identity] = Live(id, content, counts, born, record.get("timestamp"), now, parts)
+        new = self.live[identity] = Live(id, content, counts, born, record.get("timestamp"), now, parts, self.seq)
         self.df.update(new.counts.keys())
         return self._events(new)
 
@@ -134,6 +136,26 @@ class Reference:
         hits = [hits.get(id(other), (other, 0, {})) for other in others if id(other) in chosen]
         return [hit for hit in hits if self._may_match(new, hit[0]) and rule.is_copy(new.parts, hit[0].parts, hit[1])]
 
+    def related(self, sought, k, may_match, where=lambda other: True):
+        """`sought` is a live document, or one made by `unsent`."""
+        scope = [other for other in self.live.values() if other.content[2] == sought.content[2]]
+        others = [other for other in scope if other is not sought and where(other)]
+        if self.settings.rank == "cosine":
+            hits = best(self.scored(sought.counts, filter(may_match, others)), k)
+            return [match | {"score": match["similarity"]} for match in as_matches(hits)]
+        n, tf = len(self.live), TF[self.settings.weighting]
+        idf = {term: IDF[self.settings.weighting](n, self.df[term]) for term in sought.counts}
+        weights = {term: tf(count, 1) * idf[term] for term, count in sought.counts.items()}
+        hits = self.scored(sought.counts, ranking.candidates(sought, weights, idf, others, may_match, k))
+        scores = {hit[0].seq: ranking.score(sought, weights, hit[0], hit[1], scope) for hit in hits}
+        hits = sorted(hits, key=lambda hit: (-scores[hit[0].seq], hit[0].born))[:k]
+        return [match | {"score": scores[hit[0].seq]} for match, hit in zip(as_matches(hits), hits, strict=True)]
+
+    def unsent(self, title, text, scope=None):
+        """A text to ask about."""
+        parts = Parts(title, text, self.settings.title_weight)
+        return Live("", (title, text, scope, {}), self.counts(title, text), self.seq + 1, None, 0, parts, self.seq + 1)
+
     def _events(self, new):
         scored = self.scored(new.counts, [other for other in self.live.values() if self._may_match(new, other)])
         found = [hit for hit in scored if hit[1] >= self.settings.threshold]
@@ -145,7 +167,7 @@ class Reference:
         vector = {"type": "vector", "id": new.id, "documents": len(self.live), "vector": weights, "keywords": weights}
         vector["duplicate_of"] = first and first[0].id
         if self.settings.related:
-            vector["related"] = as_matches(best(scored, self.settings.related))
+            vector["related"] = self.related(new, self.settings.related, lambda other: self._may_match(new, other))
         if not first:
             return [vector]
         listed = best(found[:100], self.settings.max_matches)
@@ -183,6 +205,8 @@ def assert_same_events(actual, expected):
             elif name == "vector":
                 assert ours[name].keys() == value.keys(), where
                 assert _close([ours[name][term] for term in value], value.values(), 6e-7), where
+            elif name == "score":
+                assert ours[name] == pytest.approx(value, abs=1.1e-6), where
             elif name == "similarity":
                 assert ours[name] == pytest.approx(value, abs=1.1e-9), where
             else:

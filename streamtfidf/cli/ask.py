@@ -1,4 +1,4 @@
-"""`similar`, `search`, `keywords` and `explain`. All but `keywords` of a text replay the journal first."""
+"""`similar`, `search`, `related`, `keywords` and `explain`. All but `keywords` of a text replay the journal first."""
 
 import argparse
 import sys
@@ -23,7 +23,14 @@ def similar(settings: Settings, arguments: argparse.Namespace) -> int:
 def search(settings: Settings, arguments: argparse.Namespace) -> int:
     text = _text(arguments) or ""
     with client_for(settings) as client:
-        return _show(client.live().search(text, arguments.limit, **_narrowing(arguments)), arguments)
+        found = client.live().search(text, arguments.limit, prefix=arguments.prefix, **_narrowing(arguments))
+        return _show(found, arguments)
+
+
+def related(settings: Settings, arguments: argparse.Namespace) -> int:
+    text, about = _text(arguments), {"id": arguments.id, "title": arguments.title, "prefix": arguments.prefix}
+    with client_for(settings) as client:
+        return _show(client.live().related(text, arguments.limit, **about, **_narrowing(arguments)), arguments)
 
 
 def keywords(settings: Settings, arguments: argparse.Namespace) -> int:
@@ -51,7 +58,9 @@ def explain(settings: Settings, arguments: argparse.Namespace) -> int:
         print_json(found._asdict() | {"terms": [term._asdict() for term in found.terms]})
     else:
         differences = differences_line(found.relation, found.added_terms, found.removed_terms)
-        print(f"Similarity {found.similarity:.4f}, {shortened(differences, max(columns(), 60) - 19)}\n")
+        print(f"Similarity {found.similarity:.4f}, {shortened(differences, max(columns(), 60) - 19)}")
+        parts = ", ".join(f"{name.replace('_', ' ')} {part:+.2f}" for name, part in found.score_parts.items())
+        print(f"Score {found.score:.2f}: {parts}\n")
         print_table(["term", "adds", f"in {arguments.id}", f"in {arguments.other_id or 'the text'}"], found.terms)
     return 0
 
@@ -85,13 +94,14 @@ def _show(matches: list[Match], arguments: argparse.Namespace) -> int:
 
 def _print_matches(matches: list[Match]) -> None:
     """Within the terminal's width. The shared terms get what the ids and titles leave."""
-    width = max(columns(), 60) - len("0.0000") - 3 * len("  ")
+    figures = ["similarity"] if matches[0].score is None else ["score", "similarity"]
+    width = max(columns(), 60) - len(figures) * len("similarity  ") - 2 * len("  ")
     ids = [shortened_id(match.id, width // 3) for match in matches]
     width -= max(map(cells, ["id", *ids]))
     titles = [shortened(match.title, width * 2 // 3) for match in matches]
     width -= max(map(cells, ["title", *titles]))
     rows = [
-        (match.similarity, id, title, shortened(", ".join(match.shared_terms), width))
+        (*(getattr(match, name) for name in figures), id, title, shortened(", ".join(match.shared_terms), width))
         for match, id, title in zip(matches, ids, titles, strict=True)
     ]
-    print_table(["score", "id", "title", "shared"], rows, widest=max(columns(), 60))
+    print_table([*figures, "id", "title", "shared"], rows, widest=max(columns(), 60))

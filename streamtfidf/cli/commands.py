@@ -57,6 +57,7 @@ WHERE = argument(
     metavar="FIELD=VALUE",
     help="only documents whose kept field has this value; may be repeated for other fields",
 )
+PREFIX = switch("--prefix", help="the last word is unfinished; complete it")
 AT_LEAST = argument("--min-similarity", type=float, default=0.0, metavar="COSINE", help="leave out weaker results")
 
 # fmt: off
@@ -89,7 +90,10 @@ COMMANDS = {
         TEXT, TITLE, ID, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
     )),
     "search": Command("ask:search", "rank the live documents by a few words", ("redis",), (
-        TEXT, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
+        TEXT, PREFIX, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
+    )),
+    "related": Command("ask:related", "list the likely reports of the same thing as a text or an id", ("redis",), (
+        TEXT, TITLE, ID, PREFIX, SCOPE, WHERE, AT_LEAST, count(10, "how many"), JSON,
     )),
     "keywords": Command("ask:keywords", "list the heaviest terms of a text or an id", ("redis",), (
         TEXT, TITLE, ID, SCOPE, count(5, "how many"), JSON,

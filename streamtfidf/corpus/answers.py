@@ -9,15 +9,16 @@ from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
-from streamtfidf.corpus.hits import MatchBuffer, Matches, describe_hits, describe_with_differences, new_match_buffer
+from streamtfidf.corpus.hits import MatchBuffer, Matches, describe_with_differences, new_match_buffer
 from streamtfidf.corpus.live.store import Store, apply_row
-from streamtfidf.corpus.nearest.search import Ranking, find_best
+from streamtfidf.corpus.nearest.related import Nearest, catch_up_related, describe_related
+from streamtfidf.corpus.nearest.score import Sought
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, close_query, keep_best, limit_time, new_query, open_query
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, Batch
 
-# Why `answer_rows` has returned.
-DONE, INDEX_FULL, MATCHES_FULL, NEEDS_RELATED = range(4)
+# Why `answer_rows` or `relate_rows` has returned.
+DONE, INDEX_FULL, MATCHES_FULL, NEAREST_FULL = range(4)
 ANSWER = layout(
     documents="i8",  # N
     match_count="i8",
@@ -28,7 +29,7 @@ ANSWER = layout(
     end="i8",
     original="i8",  # the match that arrived first
 )
-PROGRESS = layout(row="i8", deletes="i8", max_matches="i8", within="i8", relates="?")
+PROGRESS = layout(row="i8", deletes="i8", max_matches="i8", within="i8", related="i8")
 
 
 class Answers(NamedTuple):
@@ -53,7 +54,7 @@ class Workspace(NamedTuple):
 
 def new_workspace(settings: Settings) -> Workspace:
     within = int(np.ceil(settings.match_within * 1000))
-    progress = fields(PROGRESS, max_matches=settings.max_matches, within=within, relates=settings.related > 0)
+    progress = fields(PROGRESS, max_matches=settings.max_matches, within=within, related=settings.related)
     return Workspace(progress, new_query(), np.zeros(MAX_K + 1, HIT), new_match_buffer())
 
 
@@ -62,40 +63,74 @@ def answer_rows(
     store: Store, index: Index, search: Search, copies: Copies, work: Workspace, numbers: Array, answers: Answers
 ) -> int:
     """Applies and answers rows from `progress.row` on. Returns `DONE`, or what the caller must do before it goes on."""
-    batch, progress, query = answers.batch, work.progress, work.query
-    for i in range(progress.row, len(batch.rows)):
-        row, answer, progress.row = batch.rows[i], answers.rows[i], i
-        apply_row(store, batch, numbers, row)
-        if row.effect != ADDED:
-            progress.deletes += row.removes > 0
+    for i in range(work.progress.row, len(answers.rows)):
+        if not _apply(store, work, numbers, answers, i):
             continue
         if not catch_up(index, store):
             return INDEX_FULL
         _open_newest(store, work, numbers, answers, i)
-        answer.documents, answer.matches = store.state.live, work.matches.state.count
-        found = apply_rule(copies, store, query, search.found[: find_matches(search, index, store, query)])
-        if found:
-            _list_matches(store, work, copies.hits[:found], answer)
-        close_query(store, query)
-        if work.matches.state.full:
+        _alert(store, index, search, copies, work, answers.rows[i])
+        if not _close(store, work, answers.rows[i]):
             return MATCHES_FULL
-        answer.related = answer.end = work.matches.state.count
-        if progress.relates:
-            return NEEDS_RELATED
     return DONE
 
 
 @kernel
-def relate_row(store: Store, ranking: Ranking, work: Workspace, numbers: Array, answers: Answers, k: int) -> int:
-    """Adds `related` to the row just answered, and moves past it. Returns `DONE` or `MATCHES_FULL`."""
-    i = work.progress.row
-    _open_newest(store, work, numbers, answers, i)
-    describe_hits(store, work.hits[: find_best(ranking, store, work.query, work.hits[:k])], work.matches)
-    close_query(store, work.query)
-    if work.matches.state.full:
-        return MATCHES_FULL
-    answers.rows[i].end, work.progress.row = work.matches.state.count, i + 1
+def relate_rows(
+    store: Store,
+    index: Index,
+    search: Search,
+    copies: Copies,
+    work: Workspace,
+    numbers: Array,
+    answers: Answers,
+    nearest: Nearest,
+) -> int:
+    """`answer_rows`, with related documents too. It stands apart so that only its users wait for it to compile."""
+    batch = answers.batch
+    for i in range(work.progress.row, len(answers.rows)):
+        if not _apply(store, work, numbers, answers, i):
+            continue
+        if not catch_up(index, store):
+            return INDEX_FULL
+        if not catch_up_related(nearest, store):
+            return NEAREST_FULL
+        _open_newest(store, work, numbers, answers, i)
+        _alert(store, index, search, copies, work, answers.rows[i])
+        row = batch.rows[i]
+        postings, weights = batch.postings[row.start : row.end], answers.weights[row.start : row.end]
+        sought = Sought(postings, batch.terms, numbers, weights, int(np.int64(row.title_terms)), row.born, 0.0)
+        describe_related(nearest, store, work.query, sought, work.progress.related, work.matches)
+        if not _close(store, work, answers.rows[i]):
+            return MATCHES_FULL
     return DONE
+
+
+@inlined
+def _apply(store: Store, work: Workspace, numbers: Array, answers: Answers, i: int) -> bool:
+    """Makes a row's change, unless it is made already, and returns whether it adds a document."""
+    row, work.progress.row = answers.batch.rows[i], i
+    apply_row(store, answers.batch, numbers, row)
+    work.progress.deletes += row.effect != ADDED and row.removes > 0
+    return bool(row.effect == ADDED)
+
+
+@inlined
+def _alert(store: Store, index: Index, search: Search, copies: Copies, work: Workspace, answer: Fields) -> None:
+    answer.documents, answer.matches = store.state.live, work.matches.state.count
+    found = apply_rule(copies, store, work.query, search.found[: find_matches(search, index, store, work.query)])
+    if found:
+        _list_matches(store, work, copies.hits[:found], answer)
+    answer.related = work.matches.state.count
+
+
+@inlined
+def _close(store: Store, work: Workspace, answer: Fields) -> bool:
+    """Returns whether the row's matches all fitted. If not, they are taken back, and it must be answered again."""
+    close_query(store, work.query)
+    state = work.matches.state
+    answer.end = state.count = answer.matches if state.full else state.count
+    return not state.full
 
 
 @inlined

@@ -16,7 +16,7 @@ from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
 from streamtfidf.corpus.alerts.groups import find_groups
 from streamtfidf.corpus.alerts.search import new_search
-from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_row
+from streamtfidf.corpus.answers import ANSWER, Answers, Workspace, answer_rows, new_workspace, relate_rows
 from streamtfidf.corpus.differences import differences
 from streamtfidf.corpus.events import TYPES, Encoder
 from streamtfidf.corpus.hits import NO_MATCHES, TOP_TERMS
@@ -25,7 +25,9 @@ from streamtfidf.corpus.live.lookup import Text, datetime_of
 from streamtfidf.corpus.live.names import NONE, SEVERAL
 from streamtfidf.corpus.live.plan import POLICY, Counts, plan_expiry, plan_rows, tally
 from streamtfidf.corpus.live.store import COPIED, apply_rows, new_store, with_room_for
-from streamtfidf.corpus.nearest import search as ranking
+from streamtfidf.corpus.nearest.completion import completions
+from streamtfidf.corpus.nearest.related import Nearest, new_nearest, ready_for_related, ready_for_similar
+from streamtfidf.corpus.nearest.search import Ranking
 from streamtfidf.corpus.queries import Subject
 from streamtfidf.corpus.scoring import MAX_K
 from streamtfidf.corpus.survey.groups import Order
@@ -111,7 +113,7 @@ class Engine:
 
     _index: index.Index
     _copies: Copies
-    _ranking: ranking.Ranking | None
+    _nearest: Nearest
 
     def __init__(self, settings: Settings, holds_texts: bool = False) -> None:
         self.settings = settings
@@ -212,7 +214,12 @@ class Engine:
         self._index = index.caught_up(self._index, self.store)
         self._copies = caught_up_copies(self._copies, self.store)
         if self.settings.related:
-            self.ranking()
+            self.prepare_related()
+
+    @guarded
+    def prepare_related(self) -> None:
+        """Brings the index behind `related` up to date. Its first use builds it."""
+        self._nearest = ready_for_related(self._nearest, self.store)
 
     def alert_indexes(self) -> AlertIndexes:
         """The indexes that `answer` uses, brought up to date."""
@@ -220,15 +227,15 @@ class Engine:
         return AlertIndexes(self._index, self._search, self._copies)
 
     @guarded
-    def ranking(self) -> ranking.Ranking:
-        """The index that queries use, brought up to date."""
-        self._ranking = ranking.caught_up(self._ranking or ranking.new_ranking(), self.store)
-        return self._ranking
+    def ranking(self) -> Ranking:
+        """The index behind `similar`, brought up to date."""
+        self._nearest = ready_for_similar(self._nearest, self.store)
+        return self._nearest.ranking
 
     @guarded
     def reclaim(self) -> None:
         """Gives back the space of removed documents now. The engine also does so by itself."""
-        self._index, self._ranking = index.new_index(self.settings.threshold), None
+        self._index, self._nearest = index.new_index(self.settings.threshold), new_nearest(self.settings.rank)
         self._copies = new_copies(self.settings)
         self._packing = reclaim.prepare(self.store)
         self._finish_packing()
@@ -323,11 +330,26 @@ class Engine:
     def similar(self, subject: Subject, k: int, where: Where = None) -> list[Match]:
         """The k most similar other documents of its scope, among those whose kept fields equal `where`."""
         k, weights = checked_k(k), np.empty(len(subject.postings))
-        query, ranking = self.work.query._replace(where=pack(conditions(where or {}))), self.ranking()
-        while not queries.find_similar(self.store, ranking, self.work._replace(query=query), subject, k, weights):
-            self._enlarge_matches()
-        matches = self.work.matches.emptied()
-        return matches.built(0, len(matches.records))
+        ranking = self.ranking()
+        return self._found(lambda work: queries.find_similar(self.store, ranking, work, subject, k, weights), where)
+
+    @guarded
+    def related(self, subject: Subject, k: int, where: Where = None, min_similarity: float = 0.0) -> list[Match]:
+        """Like `similar`, in the order of the `rank` setting."""
+        asked = subject, checked_k(k), float(min_similarity), np.empty(len(subject.postings))
+        self.prepare_related()
+        return self._found(lambda work: queries.find_related(self.store, self._nearest, work, *asked), where)
+
+    @guarded
+    def score_parts(self, subject: Subject, live: Subject) -> dict[str, float]:
+        """What adds up to the score that `related` gives a live document, under `--rank likely`."""
+        return queries.explained_score(self.store, self.work.query, self._nearest.recent.trigrams, subject, live.slot)
+
+    @guarded
+    def completed(self, subject: Subject, start: str, typed: str | None, count: int, in_title: bool) -> list[Subject]:
+        """A text once for each completion of its last word, `start`, which as it stands gave the term `typed`."""
+        terms = completions(self.store, self.ranking, subject.scope, start, typed, bool(self.settings.stem))
+        return [queries.completed(self.store, subject, typed, term, count, in_title) for term in terms]
 
     # The rest is private, and runs only under the guard.
 
@@ -339,7 +361,7 @@ class Engine:
         self.work = new_workspace(self.settings)
         self._index, self._search = index.new_index(self.settings.threshold), new_search(self.settings.threshold)
         self._copies = new_copies(self.settings)
-        self._ranking = None
+        self._nearest = new_nearest(self.settings.rank)
         self._deltas = np.zeros(0, np.int32)
         self._interrupted = False
 
@@ -394,17 +416,28 @@ class Engine:
         self._copies = fitted_copies(self._copies, self.store)
         progress = self.work.progress
         progress.row = progress.deletes = 0
-        while pause := answer_rows(self.store, self._index, self._search, self._copies, self.work, numbers, answers):
+        while pause := self._answer_rows(numbers, answers):
             if pause == answering.INDEX_FULL:
                 self._index = index.with_more_room(self._index, self.store)
             elif pause == answering.MATCHES_FULL:
                 self._enlarge_matches()
-            else:  # ranking is a kernel of its own, so that only those who use it wait for it to compile
-                while relate_row(self.store, self.ranking(), self.work, numbers, answers, self.settings.related):
-                    self._enlarge_matches()
         batch = Batch(batch.rows, batch.postings, batch.terms, batch.labels, NO_STRINGS, batch.sketch)
         named = self._with_deleted_names(batch) if progress.deletes else batch
         return Answers(named, answers.rows, answers.weights, self.work.matches.emptied())
+
+    def _answer_rows(self, numbers: Array, answers: Answers) -> int:
+        if self.settings.related:
+            self.prepare_related()
+        given = self.store, self._index, self._search, self._copies, self.work, numbers, answers
+        return relate_rows(*given, self._nearest) if self.settings.related else answer_rows(*given)
+
+    def _found(self, find: Callable[[Workspace], bool], where: Where) -> list[Match]:
+        """Runs a query's kernel until its matches fit."""
+        query = self.work.query._replace(where=pack(conditions(where or {})))
+        while not find(self.work._replace(query=query)):
+            self._enlarge_matches()
+        matches = self.work.matches.emptied()
+        return matches.built(0, len(matches.records))
 
     def _enlarge_matches(self) -> None:
         self.work = self.work._replace(matches=self.work.matches.enlarged())

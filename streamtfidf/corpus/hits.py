@@ -1,5 +1,6 @@
 """From the hits that a search returns to matches. A field on matches is worked out in `describe_with_differences`."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from streamtfidf.records.match import Match
 from streamtfidf.text.batch import NO_STRINGS
 
 TOP_TERMS = 5
-MATCH = layout(similarity="f8", time="i8", relation="i8")
+MATCH = layout(similarity="f8", score="f8", time="i8", relation="i8")  # the score is NaN where there is none
 # A match's strings, and how many there are. Each term of a list ends in a newline.
 ID, SCOPE, TITLE, KEPT, SHARED_TERMS, ADDED_TERMS, REMOVED_TERMS, STRINGS = range(8)
 NEWLINE = 10
@@ -43,7 +44,7 @@ class Matches(NamedTuple):
 
 
 def _match(record: tuple[Any, ...], strings: Sequence[bytes], timestamp: Callable[[int], Any]) -> Match:
-    similarity, time, relation = record
+    similarity, score, time, relation = record
     compared = relation != NONE
     return Match(
         id=strings[ID].decode(),
@@ -53,6 +54,7 @@ def _match(record: tuple[Any, ...], strings: Sequence[bytes], timestamp: Callabl
         timestamp=timestamp(time),
         scope=strings[SCOPE].decode() or None,
         kept=kept_fields(strings[KEPT]),
+        score=None if math.isnan(score) else score,
         relation=RELATIONS[relation] if compared else None,
         added_terms=_terms(strings[ADDED_TERMS]) if compared else None,
         removed_terms=_terms(strings[REMOVED_TERMS]) if compared else None,
@@ -116,7 +118,7 @@ def describe_with_differences(store: Store, slot: int, hits: Array, out: MatchBu
         if out.state.full:
             return
         match, document, first = out.records[count], store.documents[hit.slot], STRINGS * count
-        match.similarity, match.time = hit.similarity, document.time
+        match.similarity, match.score, match.time = hit.similarity, math.nan, document.time
         _put(out, first + ID, names.data, names.offsets, document.id)
         _put(out, first + SCOPE, names.data, names.offsets, document.scope)
         _put(out, first + TITLE, store.labels.data, store.labels.offsets, 2 * hit.slot)

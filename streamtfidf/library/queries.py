@@ -4,6 +4,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -37,6 +38,8 @@ class Explanation(NamedTuple):
     relation: Relation  # of the first document to the other, as in an alert
     added_terms: list[str]  # the five heaviest that only the first has
     removed_terms: list[str]  # and that only the other has
+    score: float  # that `related` gives the other for the first, or the first for a text
+    score_parts: dict[str, float]  # they add up to the score
 
 
 class Queries(ABC):
@@ -49,6 +52,9 @@ class Queries(ABC):
     - `scope`: the only scope that the query sees. An id needs it only if documents of several scopes have that id.
     - `k`: how many results to give at most, up to 1,000.
     - `where`: kept fields with the values that they must equal, such as `{"status": "open"}`.
+    - `min_similarity`: results with a lower cosine are left out.
+    - `prefix`: the last word is still being typed. The query is tried with its commonest completions in the scope,
+      and each document gets its best result. A word that a space or a punctuation mark follows is complete.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -116,24 +122,54 @@ class Queries(ABC):
         where: Where = None,
         min_similarity: float = 0.0,
     ) -> list[Match]:
-        """The k most similar documents that share a weighted term with it, best first; ties to the first arrived.
-
-        Those below `min_similarity` are left out.
-        """
-        if not isinstance(min_similarity, int | float | np.number) or not 0 <= min_similarity <= 1:
-            raise BadQuery("min_similarity must be a number from 0 to 1")
-        if self.settings.scope and scope in (None, "") and id is None:
-            raise BadQuery(f"this corpus is divided by {self.settings.scope}, so a query needs a scope")
+        """The k most similar documents that share a weighted term with it, best first; ties to the first arrived."""
+        self._check(id, scope, min_similarity)
         with self.lock:
             engine = self.current()
             matches = engine.similar(self._subject(engine, text, id, title, scope), k, self._where(where))
-        return [match for match in matches if match.similarity >= min_similarity]
+        return _best_of([matches], k, min_similarity)
 
     def search(
-        self, query: str, k: int = 10, *, scope: Id | None = None, where: Where = None, min_similarity: float = 0.0
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        scope: Id | None = None,
+        where: Where = None,
+        min_similarity: float = 0.0,
+        prefix: bool = False,
     ) -> list[Match]:
         """Documents ranked by their cosine with the words of `query`, as `similar` ranks them."""
-        return self.similar(query, k, scope=scope, where=where, min_similarity=min_similarity)
+        self._check(None, scope, min_similarity)
+        with self.lock:
+            engine = self.current()
+            subject = self._subject(engine, query, None, "", scope)
+            subjects = self._completed(engine, subject, query, "") if prefix else [subject]
+            return _best_of([engine.similar(each, k, self._where(where)) for each in subjects], k, min_similarity)
+
+    def related(
+        self,
+        text: str | None = None,
+        k: int = 10,
+        *,
+        id: Id | None = None,
+        title: str = "",
+        scope: Id | None = None,
+        where: Where = None,
+        min_similarity: float = 0.0,
+        prefix: bool = False,
+    ) -> list[Match]:
+        """The k documents most likely to report the same thing, by falling `score`. The `rank` setting applies.
+
+        With `prefix`, the word being typed is the text's last, or the title's while there is no text.
+        """
+        self._check(id, scope, min_similarity)
+        with self.lock:
+            engine = self.current()
+            subject = self._subject(engine, text, id, title, scope)
+            subjects = self._completed(engine, subject, text, title) if prefix else [subject]
+            lists = [engine.related(each, k, self._where(where), min_similarity) for each in subjects]
+        return _best_of(lists, k, min_similarity)
 
     def vector(
         self,
@@ -170,11 +206,14 @@ class Queries(ABC):
                 raise BadQuery("the two are not in the same scope")
             ours, theirs = (_unit(_vector(engine, subject)) for subject in pair)
             differences = engine.differences(*pair)
+            parts = engine.score_parts(*(pair[::-1] if other_id is None else pair))
         terms = [SharedTerm(term, w * theirs[term], w, theirs[term]) for term, w in ours.items() if term in theirs]
         terms.sort(key=lambda shared: -shared.contribution)
         equal = pair[0].counts() == pair[1].counts() != {}
         similarity = 1.0 if equal else round(math.fsum(shared.contribution for shared in terms), 9)
-        return Explanation(similarity, terms, *differences)
+        if self.settings.rank == "cosine":
+            return Explanation(similarity, terms, *differences, similarity, {"similarity": similarity})
+        return Explanation(similarity, terms, *differences, round(sum(parts.values()), 6), parts)
 
     def weights(self, *terms: str) -> dict[str, Weight]:
         """Each term's df and IDF. Words that no document has as typed give the terms that they are tokenised to."""
@@ -215,6 +254,20 @@ class Queries(ABC):
                 raise BadQuery(f"`where` names {str(name)[:200]!r}, which is not among the kept fields ({kept})")
         return where
 
+    def _check(self, id: Id | None, scope: Id | None, min_similarity: float) -> None:
+        if not isinstance(min_similarity, int | float | np.number) or not 0 <= min_similarity <= 1:
+            raise BadQuery("min_similarity must be a number from 0 to 1")
+        if self.settings.scope and scope in (None, "") and id is None:
+            raise BadQuery(f"this corpus is divided by {self.settings.scope}, so a query needs a scope")
+
+    def _completed(self, engine: Engine, subject: Subject, text: str | None, title: str) -> list[Subject]:
+        """The subject once for each completion of its last word, or just as it is where there is none."""
+        count = 1 if text else self.settings.title_weight
+        if not count or not (start := self._analyzer.unfinished_word(text or title)):
+            return [subject]
+        typed = next(iter(analyzed(self._analyzer, start, "").counts(0)), None)
+        return engine.completed(subject, start, typed, count, in_title=not text) or [subject]
+
     def _subject(self, engine: Engine, text: str | None, id: Id | None, title: str, scope: Id | None) -> Subject:
         if (id is None) == (text is None and not title):
             raise BadQuery("give either a text or an id")
@@ -236,6 +289,15 @@ def check_scope(settings: Settings, scope: Id | None) -> None:
     """For a corpus made from records. Without this it would find nothing, as if nothing were similar."""
     if scope not in (None, "") and not settings.scope:
         raise BadQuery("this corpus has no scopes, as it was made without --scope")
+
+
+def _best_of(lists: Sequence[list[Match]], k: int, min_similarity: float) -> list[Match]:
+    """Merges ranked lists, in which each document keeps its best place."""
+    best: dict[str, Match] = {}
+    for match in sorted(chain(*lists), key=lambda match: -(match.similarity if match.score is None else match.score)):
+        if match.similarity >= min_similarity:
+            best.setdefault(match.id, match)
+    return list(best.values())[:k]
 
 
 def _vector(engine: Engine, subject: Subject) -> dict[str, float]:

@@ -18,6 +18,7 @@ class Match(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=
     timestamp: datetime | None = None
     scope: str | None = None
     kept: dict[str, Any] = {}  # the fields that the `keep` setting names
+    score: float | None = None  # only related documents have one, and come in its order
     # Only an alert's matches have these three. They say how the new document differs from this one.
     relation: Relation | None = None
     added_terms: list[str] | None = None  # the five heaviest

@@ -10,7 +10,7 @@ from streamtfidf.settings import values as v
 from streamtfidf.settings.option import Option, flag, option
 
 Names = tuple[str, ...]
-SKLEARN = {"tokenizer": "sklearn", "weighting": "sklearn", "title_weight": 1, "match": "cosine"}
+SKLEARN = {"tokenizer": "sklearn", "weighting": "sklearn", "title_weight": 1, "match": "cosine", "rank": "cosine"}
 FORMATS = ("auto", "json", "jsonl", "csv", "tsv", "text", "excel", "parquet", "rss", "eml", "mbox")
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 MECHANISMS = ("", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER", "AWS_MSK_IAM")
@@ -48,7 +48,7 @@ class Settings:
     ignore_pattern: Names = option((), "text", v.patterns, "REGEX", "text to remove first, such as a footer")
 
     sklearn: bool = option(False, "corpus", v.switch, "",
-        "short for --tokenizer sklearn --weighting sklearn --title-weight 1 --match cosine")
+        "short for --tokenizer sklearn --weighting sklearn --title-weight 1 --match cosine --rank cosine")
     weighting: str = option("sublinear", "corpus", v.one_of("sublinear", "sklearn", "classic", "log2"), "NAME",
         "sublinear, sklearn, classic or log2")
     window: int = option(1_000_000, "corpus", v.whole(0, 50_000_000), "N", "the most live documents; 0 is no limit")
@@ -62,7 +62,9 @@ class Settings:
     max_matches: int = option(5, "matching", v.whole(1, 100), "N", "how many matches an alert lists")
     match_within: float = option(0.0, "matching", v.duration, "DURATION",
         "the longest time between the timestamps of two documents that match")
-    related: int = option(0, "matching", v.whole(0, 100), "K", "list the K most similar earlier documents on vectors")
+    related: int = option(0, "matching", v.whole(0, 100), "K", "list K earlier documents like it on each vector")
+    rank: str = option("likely", "matching", v.one_of("likely", "cosine"), "ORDER",
+        "likely, which orders related documents by title and age as well, or cosine alone")
 
     vectors: str = option("terms", "output", v.one_of("terms", "hashed", "none"), "FORM", "terms, hashed or none")
     max_terms: int = option(0, "output", v.whole(0, 1_000_000), "N", "publish only a vector's N heaviest terms")
@@ -77,7 +79,7 @@ class Settings:
     output_topic: str = option("tfidf", "kafka", v.name, "TOPIC", "where events go")
     alerts_topic: str = option("", "kafka", v.optional_name, "TOPIC", "send alerts here, not to the output topic")
     dlq_topic: str = option("tfidf-dlq", "kafka", v.name, "TOPIC", "where records that cannot be used go")
-    partitions: int = option(6, "kafka", v.whole(1, 10_000), "N", "partitions of a topic that has to be created")
+    partitions: int = option(1, "kafka", v.whole(1, 10_000), "N", "partitions of a topic that has to be created")
     security_protocol: str = option("PLAINTEXT", "kafka", v.one_of(*PROTOCOLS), "NAME", ", ".join(PROTOCOLS))
     sasl_mechanism: str = option("", "kafka", v.one_of(*MECHANISMS), "NAME", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
     sasl_username: str = option("", "kafka", v.text, "NAME", "the SASL user")

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from xxhash import xxh3_64_intdigest as digest
 
 from streamtfidf.compiled.arrays import Array, fields
 from streamtfidf.compiled.jit import kernel
-from streamtfidf.compiled.strings import Strings, clear, contents, mixed_string, new_table, pack, with_room
+from streamtfidf.compiled.strings import Strings, clear, contents, mixed_string, new_table, pack, string_at, with_room
 from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_TERM_BYTES, Document
 from streamtfidf.records.kept import kept_bytes
 from streamtfidf.settings import Settings
@@ -90,6 +91,13 @@ class Analyzer:
         size = _count(tokens, np.frombuffer(b"".join(numbers), np.int64), self._title_weight, places, batch)
         postings.resize(size, refcheck=False)  # a slice would hold on to the room for every token
         return batch
+
+    def unfinished_word(self, text: str) -> str:
+        """The token at the very end of a text, before stop words and stemming. Empty if it ends in anything else."""
+        if not text or not (text[-1] == "_" or unicodedata.category(text[-1])[0] in "LMN"):
+            return ""
+        words, tokens = self._tokens(self._encoded([text.rsplit(None, 1)[-1]]))
+        return string_at(words, tokens.numbers[tokens.offsets[1] - 1]).decode() if tokens.offsets[1] else ""
 
     def _encoded(self, texts: Sequence[str]) -> Strings:
         for pattern in self._ignored:

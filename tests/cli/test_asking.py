@@ -54,6 +54,16 @@ def test_a_query_can_be_narrowed_and_shows_kept_fields(ask):
     assert "each field once" in ask("search", "storm", "--where", "link=/a", "--where", "link=/b").err
 
 
+def test_related_is_scored_and_can_complete_a_word(ask):
+    wanted = [(match.id, match.score) for match in in_memory().related(id="b")]
+    assert [(match["id"], match["score"]) for match in ask("related", "--id", "b").json] == wanted != []
+    assert ask("explain", "b", wanted[0][0]).json[0]["score"] == wanted[0][1]
+    for command in ("related", "search"):
+        assert ask(command, "counc").json == []
+        assert ask(command, "--prefix", "counc").json == ask(command, "council").json != []
+    assert ask("related", "storm", terminal=True).out.split()[:3] == ["score", "similarity", "id"]
+
+
 def test_search_on_a_terminal(ask):
     assert r"c   Budget \x1b[2J passed  council" in ask("search", "council", terminal=True).out
     assert ask("search", "withdrawn", terminal=True).out == "No live document shares a term with that.\n"
@@ -80,7 +90,8 @@ def test_explain_adds_up_to_the_similarity(ask):
     assert sum(term["contribution"] for term in why["terms"]) == pytest.approx(why["similarity"])
     assert ask("explain", "b", "--json", "a").json == [why]
     shown = ask("explain", "a", "--text", "quay", terminal=True).out.splitlines()
-    assert shown[2].endswith("in the text") and shown[3].startswith("quay")
+    assert shown[1].startswith("Score ") and ", title terms +" in shown[1]
+    assert shown[3].endswith("in the text") and shown[4].startswith("quay")
 
 
 @pytest.mark.parametrize(

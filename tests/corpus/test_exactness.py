@@ -27,6 +27,7 @@ def test_events_equal_the_reference(weighting, seed, monkeypatch):
         max_matches=rng.choice([1, 5, 100]),
         related=rng.choice([0, 3]),
         title_weight=rng.choice([0, 1, 3]),
+        rank="likely" if seed % 3 else "cosine",
     )
     records = stream(rng, 200, scoped=bool(settings.scope))
     pipeline, reference, now = Pipeline(settings), Reference(settings), 0

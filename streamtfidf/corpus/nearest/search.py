@@ -54,7 +54,12 @@ def caught_up(ranking: Ranking, store: Store) -> Ranking:
 
 @kernel
 def _catch_up(ranking: Ranking, store: Store) -> bool:
-    """False if the arena is full."""
+    return catch_up_ranking(ranking, store)
+
+
+@step
+def catch_up_ranking(ranking: Ranking, store: Store) -> bool:
+    """Takes in the store's new documents. False if the arena is full."""
     state, live = ranking.state, store.state.live
     if not state.least_documents <= live <= HEADROOM * state.least_documents:
         state.least_documents = live - live // 32
@@ -99,7 +104,7 @@ def _floor(ranking: Ranking, store: Store, slot: int) -> float:
 
 
 @inlined
-def _span(postings: Fields) -> slice:
+def span(postings: Fields) -> slice:
     return slice(postings.start, postings.start + postings.size)
 
 
@@ -115,7 +120,7 @@ def _insert(ranking: Ranking, store: Store, slot: int) -> bool:
             before = _least_idf(ranking, store, term)
             postings.ceiling = _ceiling(store, term)
             drop = (before**2 - _least_idf(ranking, store, term) ** 2) * (1 + SLACK)
-            for posting in ranking.arena.items[_span(postings)]:
+            for posting in ranking.arena.items[span(postings)]:
                 ranking.floors[posting >> CODE_BITS] -= tf(store, LEAST_COUNTS[posting & (CODES - 1)]) ** 2 * drop
     for entry in entries:
         count, spill = count_of(store.entries, entry, spill)
@@ -132,7 +137,7 @@ def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     state, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
     for entry in query.entries[: state.size]:
         number = term_of(entry)
-        term, postings = store.terms[number], ranking.arena.items[_span(ranking.lists[number])]
+        term, postings = store.terms[number], ranking.arena.items[span(ranking.lists[number])]
         # With no weights at all only equal counts score, and any document with a shared term may have those.
         factor = term.query * idf(store.state, log_documents(store), term.log_df) / state.norm if state.norm else 1e9
         if len(postings) < CODES:

@@ -1,0 +1,124 @@
+"""Chooses the few dozen documents that `related` scores, at a cost that does not grow with the corpus.
+
+The query's terms vote, heaviest first, for the documents nearest to it in their lists. Only live documents count
+towards any limit, so the outcome does not depend on what has been removed or reclaimed.
+"""
+
+import numpy as np
+
+from streamtfidf.compiled.arrays import Array, Fields, prefetch
+from streamtfidf.compiled.jit import inlined, step
+from streamtfidf.corpus.live.lookup import meets
+from streamtfidf.corpus.live.names import NONE
+from streamtfidf.corpus.live.store import COUNT_BITS, LARGE, Store, idf, log_documents
+from streamtfidf.corpus.nearest.recent import EXCLUDED, INDEXED_TERMS, Recent, count_before, list_of
+from streamtfidf.corpus.nearest.score import Sought
+from streamtfidf.corpus.nearest.search import span
+from streamtfidf.corpus.nearest.titles import title_size
+from streamtfidf.corpus.scoring import Query, keep_best, may_match
+
+CANDIDATES = 32
+VOTES_PER_TERM = 300  # on each side of the query
+VOTES = 3000  # once so many are cast, no further term votes
+ROOTS = np.sqrt(np.arange(LARGE + 1))
+FADING = 1 / np.sqrt(np.arange(VOTES_PER_TERM) + 10)
+
+
+@step
+def find_candidates(
+    recent: Recent, store: Store, query: Query, sought: Sought, anchor: int, ballots: Array, hits: Array
+) -> int:
+    """Fills `hits` with the documents that have most votes and may match, and returns how many.
+
+    `anchor` is the slot at which the query stands in every list. `ballots` is work space for `INDEXED_TERMS` numbers.
+    """
+    state, voted, cast = query.facts, 0, 0
+    if state.slot != NONE:
+        recent.documents[state.slot].votes = EXCLUDED
+    ballots = ballots[: _write_ballots(store, sought, int(state.slot != NONE), ballots)]
+    for _ in range(len(ballots)):
+        weight, place = divmod(_take_largest(ballots), INDEXED_TERMS)
+        term = sought.numbers[sought.postings[INDEXED_TERMS - 1 - place].term]
+        voted, votes = _vote(recent, store, query, list_of(recent, state.scope, term), anchor, float(weight), voted)
+        cast += votes
+        if cast >= VOTES:
+            break
+    if state.slot != NONE:
+        recent.documents[state.slot].votes = 0
+
+    count, least = 0, 0.0
+    for slot in recent.voted[:voted]:
+        document = recent.documents[slot]
+        strength, document.votes = document.votes * FADING[document.terms], 0
+        if strength >= least and may_match(store, state, slot):
+            count = keep_best(hits, count, slot, store.documents[slot].born, strength)
+            least = hits[count - 1].similarity if count == len(hits) else 0.0
+    for hit in hits[:count]:
+        prefetch(store.entries, store.documents[hit.slot].start)
+    return count
+
+
+@inlined
+def _write_ballots(store: Store, sought: Sought, own_df: int, ballots: Array) -> int:
+    """Packs the weight and the place of each term that another document has into one number. Returns how many.
+
+    The weight is a whole number, so that the last bit of a logarithm cannot change the order. Ties go to the earlier.
+    """
+    count, log_n, title = 0, log_documents(store), title_size(sought.title_terms, len(sought.postings))
+    for i, posting in enumerate(sought.postings[:INDEXED_TERMS]):
+        number = sought.numbers[posting.term]
+        if number >= 0 and store.terms[number].df > own_df:
+            term = store.terms[number]
+            weight = term.query * idf(store.state, log_n, term.log_df) * (2 if i < title else 1)
+            ballots[count] = (1 + int(np.rint(1000 * weight))) * INDEXED_TERMS + INDEXED_TERMS - 1 - i
+            count += 1
+    return count
+
+
+@inlined
+def _take_largest(ballots: Array) -> int:
+    largest = 0
+    for i in range(len(ballots)):
+        largest = max(largest, ballots[i])
+    for i in range(len(ballots)):
+        ballots[i] = 0 if ballots[i] == largest else ballots[i]
+    return largest
+
+
+@inlined
+def _vote(
+    recent: Recent, store: Store, query: Query, postings: Fields, anchor: int, weight: float, voted: int
+) -> tuple[int, int]:
+    """Walks one term's list away from the anchor, both ways. Returns the size of `recent.voted`, and the votes cast."""
+    items, documents, filtered = recent.arena.items[span(postings)], recent.documents, len(query.where.offsets) > 1
+    middle, cast, removed, first = count_before(items, anchor), 0, 0, 0
+    for direction in (1, -1):
+        at, end = (middle, len(items)) if direction > 0 else (middle - 1, -1)
+        rank = 0
+        while at != end and rank < VOTES_PER_TERM:
+            slot, count = np.uint64(items[np.uint64(at)] >> COUNT_BITS), np.uint64(items[np.uint64(at)] & LARGE)
+            document, at = documents[slot], at + direction
+            recent.voted[np.uint64(voted)] = slot
+            voted += document.votes == 0
+            if filtered and document.votes == 0 and not meets(store, slot, query.where):
+                document.votes = EXCLUDED
+            if document.votes == EXCLUDED:
+                removed += not document.live
+            else:
+                document.votes += weight * ROOTS[count] * FADING[np.uint64(rank)]
+                rank += 1
+        cast, first = cast + rank, at + 1
+    # Many edits of a few documents would otherwise slow every search until the engine next reclaims space.
+    if 8 * removed > len(items) - first:
+        postings.size = first + _drop_removed(documents, items[first:])
+    return voted, cast
+
+
+@step
+def _drop_removed(documents: Array, items: Array) -> int:
+    """Moves the postings of live documents to the front, and returns their number."""
+    kept = 0
+    for item in items:
+        items[kept] = item
+        kept += documents[item >> COUNT_BITS].live
+    return kept

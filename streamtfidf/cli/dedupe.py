@@ -1,6 +1,7 @@
 """`dedupe`."""
 
 import argparse
+import gc
 import os
 import sys
 import time
@@ -39,7 +40,7 @@ def dedupe(settings: Settings, arguments: argparse.Namespace) -> int:
 
         documents = list(map(_document, items))
         groups, originals, refused = group_rows(
-            documents, settings, arguments.keep_row, lambda row: write_json(fields_of(items[row])), show
+            documents, settings, arguments.keep_row, lambda row: _spelling(items[row]), show
         )
         for row, error in refused.items():
             reading.refuse(f"{items[row].source}:{items[row].line}", error)
@@ -66,6 +67,7 @@ def _read_rows(reading: Reading) -> list[Item]:
     for batch in reading.all_items():
         items += (item for item in batch if item.record or item.error)
         reading.progress.show(reading.documents, "read")
+        gc.freeze()  # Every row is held until the end, so the collector need not walk them again and again.
     if any(map(_is_lost, items)) or (reading.refused and not reading.documents):
         reading.status()
         raise StreamTfidfError("nothing was written, as the table cannot be read whole")
@@ -90,6 +92,13 @@ def _check_is_not_input(output: Path, source: str) -> None:
 
 def _document(item: Item) -> Document | None:
     return replace(item.document, id="") if item.document and item.has_position_id else item.document
+
+
+def _spelling(item: Item) -> bytes:
+    """Return all of a row, with the spaces around its cells that reading drops."""
+    if isinstance(item.original, tuple):
+        return write_json([cell.value for cell in item.original])
+    return write_json(item.original.rstrip("\r\n") if isinstance(item.original, str) else fields_of(item))
 
 
 def _name(item: Item, row: int) -> str:

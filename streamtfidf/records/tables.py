@@ -121,41 +121,37 @@ class Table:
         self.sheet = Sheet(delimiter=header.delimiter)
 
     def read(self, block: list[bytes], last: bool = False) -> list[Item]:
-        lines = self._held + [_text(line) for line in block]
+        lines = self._held + [line.decode("utf-8", "surrogateescape") for line in block]
         items: list[Item | None] = []
-        start = end = 0
-        starved = False
-
-        def supply() -> Iterator[str]:
-            nonlocal end, starved
-            while end < len(lines):
-                end += 1
-                yield lines[end - 1]
-            starved = True
-
-        rows = None
+        start = 0
         while start < len(lines):
-            rows = rows or csv.reader(supply(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
+            # The reader asks for the added line only if a quoted cell is still open at the end.
+            first, supply = start, chain(map(lines.__getitem__, range(start, len(lines))), [""])
+            rows = csv.reader(supply, delimiter=self._delimiter, skipinitialspace=True, strict=True)
             try:
-                items.append(self._row(next(rows), self._first_held + start))
+                while start < len(lines):
+                    item, end = self._row(next(rows), self._first_held + start), first + rows.line_num
+                    items.append(self._saved(item, lines, start, end))
+                    start = end
             except csv.Error:
-                if starved and not last and sum(map(len, lines[start:])) <= MAX_RECORD_BYTES:
+                is_open = first + rows.line_num > len(lines)
+                if is_open and not last and sum(map(len, lines[start:])) <= MAX_RECORD_BYTES:
                     break
-                items.append(self._misquoted(lines[start], self._first_held + start))
-                rows, end, starved = None, start + 1, False
-            if self._origin.saved:
-                self._save(items[-1], "".join(lines[start:end]))
-            start = end
+                item = self._misquoted(lines[start], self._first_held + start)
+                items.append(self._saved(item, lines, start, start + 1))
+                start += 1
         self._held = lines[start:]
         self._first_held += start
         return [item for item in items if item is not None]
 
-    def _save(self, item: Item | None, row: str) -> None:
-        if item:
-            item.original = row
+    def _saved(self, item: Item | None, lines: list[str], start: int, end: int) -> Item | None:
+        """Keep the lines of a row or of the header, if the file is to be written back."""
+        if self._origin.saved and item:
+            item.original = "".join(lines[start:end])
             self.sheet.rows.append(item)
-        elif self.sheet.header is None:
-            self.sheet.header = row
+        elif self._origin.saved and self.sheet.header is None:
+            self.sheet.header = "".join(lines[start:end])
+        return item
 
     def _misquoted(self, line: str, number: int) -> Item | None:
         if len(line) > MAX_RECORD_BYTES:

@@ -144,6 +144,8 @@ def _cell(sheet: Any, value: Any, row: int) -> Any:
         value = as_text(value)
     if is_blank(value):
         return None
+    if number_format in (None, "General") and type(value) in (int, float):
+        return value
     if not isinstance(value, str):
         cell = WriteOnlyCell(sheet, value)
     elif len(escaped := NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)) <= MAX_CHARACTERS:

@@ -85,17 +85,17 @@ def _roots(parents: Array) -> Array:
 @kernel
 def _link(store: Store, index: Index, search: Search, copies: Copies, work: Workspace, linking: Linking) -> None:
     """Joins the group of each searching document with those of its matches."""
-    batch, numbers, weights, slots, sees_later, parents, flooded = linking
-    query, state = work.query, work.query.facts
+    batch, parents, query, state = linking.batch, linking.parents, work.query, work.query.facts
     for i, row in enumerate(batch.rows):
-        slot = slots[i]
-        open_query(store, query, batch.postings[row.start : row.end], numbers, weights)
-        state.slot, state.scope, state.born = slot, store.documents[slot].scope, LAST if sees_later else row.born
+        slot = linking.slots[i]
+        open_query(store, query, batch.postings[row.start : row.end], linking.numbers, linking.weights)
+        state.slot, state.scope = slot, store.documents[slot].scope
+        state.born = LAST if linking.sees_later else row.born
         limit_time(state, row.time, work.progress.within)
         similar = find_matches(search, index, store, query)
         found = apply_rule(copies, store, query, search.found[:similar])
         close_query(store, query)
-        flooded[slot] |= similar > MATCH_LIMIT and 2 * found > MATCH_LIMIT
+        linking.flooded[slot] |= similar > MATCH_LIMIT and 2 * found > MATCH_LIMIT
         for hit in copies.hits[:found]:
             ours, theirs = _root(parents, slot), _root(parents, hit.slot)
             parents[max(ours, theirs)] = min(ours, theirs)

@@ -32,36 +32,37 @@ class CopyRule:
     def __init__(self, threshold, documents, df):
         self.threshold, self.documents, self.df = threshold, documents, df
 
-    def idf(self, term):
-        return math.log((1 + self.documents) / (1 + self.df[term])) + 1
+    def idf(self, term, least=0):
+        return math.log((1 + self.documents) / (1 + max(self.df[term], least))) + 1
 
-    def has(self, share, terms, others):
-        """Whether `others` holds this share of `terms`."""
-        masses = {term: self.idf(term) ** 2 for term in terms}
-        return sum(mass for term, mass in masses.items() if term in others) >= (share - 1e-9) * sum(masses.values())
+    def share(self, terms, others):
+        """How much of `terms` is in `others`, with a little to spare for rounding."""
+        masses = {term: self.idf(term, 2) ** 2 for term in terms}
+        return sum(mass for term, mass in masses.items() if term in others) / (sum(masses.values()) or 1) + 5e-10
 
-    def is_copy(self, a, b, similarity):
-        covered = self.is_covered(a, b) or self.is_covered(b, a)
-        alike = covered or similarity >= self.threshold
-        return alike and (self.is_supported(a, b, covered) or self.is_supported(b, a, covered))
+    def is_copy(self, one, other, similarity):
+        t, orders = self.threshold, [(one, other), (other, one)]
+        covered = any(self.is_covered(a, b) for a, b in orders)
+        if not covered and similarity < t:
+            return False
+        agreeing = [(a, b) for a, b in orders if self.share(words(a.title), b.terms) >= t]
+        if any(len(a.title) >= 5 and self.share(words(a.title), b.title) >= t / 4 for a, b in agreeing):
+            return True
+        in_texts = sum(self.share(words(a.title), b.text) for a, b in orders)
+        titles_fit = agreeing or in_texts >= 3 * t / 4 or not words(one.title + other.title)
+        return titles_fit and any(self.starts_alike(a, b, covered) for a, b in orders)
 
     def is_covered(self, a, b):
         ending = a.rest[len(a.rest) - len(a.rest) // 5 :] if len(b.terms) >= 2 * len(a.terms) else []
-        return len(a.text) >= 15 and self.has((3 + self.threshold) / 4, a.text - set(ending), b.terms)
+        return len(a.text) >= 15 and self.share(a.text - set(ending), b.terms) >= (3 + self.threshold) / 4
 
-    def is_supported(self, a, b, covered):
-        title = words(a.title)
-        if title and self.has(self.threshold / 2, title, b.text):
-            return True
-        agree = self.has(self.threshold, title, b.terms) if title else not words(b.title)
-        return agree and (len(a.title) >= 5 or (covered and len(a.rest) >= 150) or self.starts_alike(a, b))
-
-    def starts_alike(self, a, b):
+    def starts_alike(self, a, b, covered):
         if not a.opening and not b.opening:
             return a.raw_text == b.raw_text
+        if a.opening == b.opening or len(a.rest) < 15 or (covered and len(a.rest) >= 150):
+            return True
         first = words(a.rest)[:6]
-        shared = sum(word in b.terms for word in first)
-        return a.opening == b.opening or len(a.rest) < 15 or shared >= (self.threshold - 1e-9) * len(first)
+        return sum(word in b.terms for word in first) >= (self.threshold - 1e-9) * len(first)
 
     def differences(self, new, old, tf):
         """For two documents' term counts. The lists of terms are given as the weights to rank."""

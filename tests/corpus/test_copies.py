@@ -56,6 +56,10 @@ COPIES = {
 LOOK_ALIKES = {
     "one notice": (("Bridge reopens", NOTICE), ("Choir wins prize", NOTICE)),
     "one notice, and a word in common": (("Rents fall today", NOTICE), ("Snow to fall", NOTICE)),
+    "one footer that has all of a title": (
+        ("Site settings refuse optional visits", f"Clicking save shows an error. {NOTICE}"),
+        ("Lost keycard", f"Mine vanished yesterday. {NOTICE}"),
+    ),
     "one footer": (("", f"Desk lamp flickers. {NOTICE}"), ("", f"Lost my keycard. {NOTICE}")),
     "one footer and one placeholder": (
         ("(untitled)", f"Desk lamp flickers since morning. {NOTICE}"),

@@ -48,9 +48,12 @@ class CopyRule:
         agreeing = [(a, b) for a, b in orders if self.share(words(a.title), b.terms) >= t]
         if any(len(a.title) >= 5 and self.share(words(a.title), b.title) >= t / 4 for a, b in agreeing):
             return True
-        in_texts = sum(self.share(words(a.title), b.text) for a, b in orders)
+        in_texts = sum(self.share_in_text(a, b) for a, b in orders)
         titles_fit = agreeing or in_texts >= 3 * t / 4 or not words(one.title + other.title)
         return titles_fit and any(self.starts_alike(a, b, covered) for a, b in orders)
+
+    def share_in_text(self, a, b):
+        return self.share([word for word in words(a.title) if len(word.encode()) >= 4 or word not in b.text], b.text)
 
     def is_covered(self, a, b):
         ending = a.rest[len(a.rest) - len(a.rest) // 5 :] if len(b.terms) >= 2 * len(a.terms) else []

@@ -20,6 +20,7 @@ SECTIONS = {
     "minhash": Section("minhash:minhash", "the share of the exact alerts that each MinHash peer finds"),
     "scripts": Section("scripts:scripts", "other writing systems and HTML, against English"),
     "floods": Section("floods:floods", "outage storms and templates, against news"),
+    "copies": Section("copies:copies", "the cost of --match copy beside --match cosine"),
     "recall": Section("recall:recall", "recall of labelled duplicates, beside plain TF-IDF and BM25"),
     "scan": Section("commands:scan", "the whole `scan` process, beside scikit-learn"),
     "startup": Section("commands:startup", "how long commands take to start"),

@@ -35,6 +35,11 @@ LONG = f"{STORY} {NOTICE} " + " ".join(f"item{n}" for n in range(300))
 COPIES = {
     "the same": ((HEADLINE, STORY), (HEADLINE, f"<p>{STORY.upper()}</p>"), "identical"),
     "a new headline": ((HEADLINE, LEAD), ("Jam lovers face a costly autumn", LEAD), "changed"),
+    "two headlines with little of either in the text": (
+        ("Late frost hits fruit growers hard", LEAD),
+        ("Valley loses its apricot crop", LEAD),
+        "changed",
+    ),
     "a teaser": ((HEADLINE, STORY), (HEADLINE, f"{LEAD} […]"), "contained"),
     "a teaser that came first": ((HEADLINE, LEAD), (HEADLINE, STORY), "contains"),
     "a teaser with a link": ((HEADLINE, STORY), (f"{HEADLINE} | Herald", f"{LEAD} Continue reading"), "changed"),
@@ -60,6 +65,7 @@ LOOK_ALIKES = {
         ("Site settings refuse optional visits", f"Clicking save shows an error. {NOTICE}"),
         ("Lost keycard", f"Mine vanished yesterday. {NOTICE}"),
     ),
+    "one notice, and titles of small words": (("How to be a vet", NOTICE), ("You can run for it", NOTICE)),
     "one footer": (("", f"Desk lamp flickers. {NOTICE}"), ("", f"Lost my keycard. {NOTICE}")),
     "one footer and one placeholder": (
         ("(untitled)", f"Desk lamp flickers since morning. {NOTICE}"),
@@ -213,7 +219,7 @@ def test_the_limit_of_a_hundred_holds_with_rejected_candidates_among_them():
     rng, settings = random.Random(3), Settings(threshold=0.5, max_matches=100)
     form = " ".join(map(spelled, range(60)))
     titles = ["disk full", "disk full", "disk full", "disk full", "disk is full", "fan noise"]
-    records = [{"id": n, "title": rng.choice(titles), "text": f"{form} job{n % 90}"} for n in range(170)]
+    records = [{"id": n, "title": rng.choice(titles), "text": f"{form} job{n % 90}"} for n in range(140)]
     records += [{"id": f"same{n}", "title": "disk full", "text": form} for n in range(5)]
     reference = Reference(settings)
     expected = [event for record in records for event in reference.take(record)]

@@ -1,7 +1,7 @@
 """Whether one document is a copy of another. docs/matching.md states the rule clause by clause.
 
-Two documents must be alike, by their cosine or because one covers the other's text. Their titles must also show that they
-are about the same thing, which those of documents that only share a footer or a cookie notice do not.
+Two documents must be alike, by their cosine or because one covers the other's text. Their titles must also show that
+they are about the same thing, which those of documents that only share a footer or a cookie notice do not.
 
 Most tests are on a share: the part of some terms of one document that another has, with each counting by its squared
 IDF. The other document is given by its marks, an array that says for each term of the vocabulary where it occurs there.
@@ -19,6 +19,7 @@ IN_TITLE, IN_TEXT = 1, 2  # the bits of a mark
 FULL_TITLE = 5  # a title of fewer terms may be a placeholder, such as "(no subject)"
 FULL_TEXT = 15  # a text of fewer terms proves nothing by being covered, and is too short to be boilerplate
 LONG_TEXT = 150  # a covered text of this many terms is more than a footer, however it starts
+LONG_WORD = 4  # bytes; any text has most shorter words, and a new corpus does not know that yet
 FIRST_WORDS = 6
 ZERO, NINE = b"09"
 ROUNDING = 1e-9
@@ -29,7 +30,7 @@ class TitleShares(NamedTuple):
 
     anywhere: float
     in_title: float
-    in_text: float
+    in_text: float  # leaving out the short words that the text has
     has_words: bool
 
 
@@ -45,18 +46,15 @@ def is_copy(store: Store, rule: Fields, new: int, old: int, similar: bool, new_m
         return True
     mark(store, rule, old, old_marks)
     new_title = _title_shares(store, new, old_marks)
-    covered = _is_covered(store, rule, old, new, new_marks) or _is_covered(store, rule, new, old, old_marks)
-    copy = (similar or covered) and (
-        _has_full_title(rule, theirs, old_title)
-        or _has_full_title(rule, ours, new_title)
-        or (
-            _titles_fit(rule, old_title, new_title)
-            and (
-                _starts_alike(store, rule, old, new, new_marks, covered)
-                or _starts_alike(store, rule, new, old, old_marks, covered)
-            )
+    full_title = _has_full_title(rule, theirs, old_title) or _has_full_title(rule, ours, new_title)
+    copy = False
+    if full_title or _titles_fit(rule, old_title, new_title):
+        covered = _is_covered(store, rule, old, new, new_marks) or _is_covered(store, rule, new, old, old_marks)
+        copy = (similar or covered) and (
+            full_title
+            or _starts_alike(store, rule, old, new, new_marks, covered)
+            or _starts_alike(store, rule, new, old, old_marks, covered)
         )
-    )
     unmark(store, old, old_marks)
     return copy
 
@@ -85,6 +83,8 @@ def _is_covered(store: Store, rule: Fields, slot: int, other: int, marks: Array)
     document = store.documents[slot]
     entries, spill = entries_of(store, slot)
     end = document.size
+    if end < FULL_TEXT:
+        return False
     if 2 * document.size <= store.documents[other].size:  # a teaser ends in "Read more", or in half a word
         end -= (document.size - document.title_terms) // 5
     terms, total, shared = document.size - end, 0.0, 0.0
@@ -98,16 +98,20 @@ def _is_covered(store: Store, rule: Fields, slot: int, other: int, marks: Array)
 
 @step
 def _title_shares(store: Store, slot: int, marks: Array) -> TitleShares:
-    total, anywhere, in_title, in_text = 0.0, 0.0, 0.0, 0.0
+    total, anywhere, in_title, counted, in_text = 0.0, 0.0, 0.0, 0.0, 0.0
     for entry in entries_of(store, slot)[0][: store.documents[slot].title_terms]:
-        if _is_word(store, term_of(entry)):
-            weight, where = _weight(store, term_of(entry)), marks[term_of(entry)]
+        term = term_of(entry)
+        if _is_word(store, term):
+            weight, where = _weight(store, term), marks[term]
             total += weight
             anywhere += weight * (where != 0)
             in_title += weight * (where & IN_TITLE != 0)
-            in_text += weight * (where & IN_TEXT != 0)
-    scale = 1 / total if total else 0.0
-    return TitleShares(anywhere * scale, in_title * scale, in_text * scale, total > 0)
+            is_long = store.vocabulary.offsets[term + 1] - store.vocabulary.offsets[term] >= LONG_WORD
+            if is_long or not where & IN_TEXT:
+                counted += weight
+                in_text += weight * (where & IN_TEXT != 0)
+    # Every weight is at least 1, so only a total of zero is replaced.
+    return TitleShares(anywhere / max(total, 1), in_title / max(total, 1), in_text / max(counted, 1), total > 0)
 
 
 @inlined

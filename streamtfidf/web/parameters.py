@@ -16,6 +16,7 @@ Where = Annotated[
     dict[str, Any] | None,
     Meta(description="Kept fields with the values that they must equal. A URL gives each as where=FIELD=VALUE."),
 ]
+Prefix = Annotated[bool, Meta(description="Completes the last word, which is still being typed.")]
 MinSimilarity = Annotated[float, Meta(ge=0, le=1, description="Leaves out the matches below this.")]
 
 
@@ -48,11 +49,16 @@ class SimilarQuery(SubjectQuery, kw_only=True):
     min_similarity: MinSimilarity = 0.0
 
 
+class RelatedQuery(SimilarQuery, kw_only=True):
+    prefix: Prefix = False
+
+
 class SearchQuery(ScopeQuery, kw_only=True):
     q: Annotated[str, Meta(description="The words to look for.")]
     k: K = 10
     where: Where = None
     min_similarity: MinSimilarity = 0.0
+    prefix: Prefix = False
 
 
 class KeywordsQuery(SubjectQuery, kw_only=True):

@@ -11,6 +11,11 @@ def similar(context: Context, query: parameters.SimilarQuery) -> replies.Matches
     return replies.Matches(context.found(context.corpus.similar(**query.arguments(context.scope))))
 
 
+def related(context: Context, query: parameters.RelatedQuery) -> replies.Matches:
+    """The live documents most likely to report the same thing as a text or a live id, by falling score."""
+    return replies.Matches(context.found(context.corpus.related(**query.arguments(context.scope))))
+
+
 def search(context: Context, query: parameters.SearchQuery) -> replies.Matches:
     """Live documents ranked by their cosine with a few words."""
     arguments = query.arguments(context.scope)
@@ -40,6 +45,8 @@ def explain(context: Context, query: parameters.ExplainQuery) -> replies.Compari
         relation=found.relation,
         added_terms=found.added_terms,
         removed_terms=found.removed_terms,
+        score=found.score,
+        score_parts=found.score_parts,
         first_id=context.corpus.survey.first_arrived(ids, context.scope),
     )
 

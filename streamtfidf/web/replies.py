@@ -61,6 +61,8 @@ class Comparison(Reply, kw_only=True):
     relation: Annotated[Relation, Meta(description="Of the document with `id` to the other, as in an alert.")]
     added_terms: list[str]
     removed_terms: list[str]
+    score: Annotated[float, Meta(description="The score that /related gives the pair.")]
+    score_parts: Annotated[dict[str, float], Meta(description="They add up to the score.")]
     first_id: Annotated[str, Meta(description="Which of the two arrived first.")]
 
 

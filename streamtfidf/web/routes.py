@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from streamtfidf.web.context import Context
-from streamtfidf.web.query_routes import document, explain, keywords, search, similar, vector, weights
+from streamtfidf.web.query_routes import document, explain, keywords, related, search, similar, vector, weights
 from streamtfidf.web.replies import Reply
 from streamtfidf.web.survey_routes import documents, duplicates, group, history, rising, scopes, scores, stats
 
@@ -29,7 +29,7 @@ class Route(NamedTuple):
 
 
 ROUTES = (
-    *(Route(handler, ("GET", "POST")) for handler in (similar, search, keywords, vector, explain, weights)),
+    *(Route(handler, ("GET", "POST")) for handler in (similar, related, search, keywords, vector, explain, weights)),
     *(Route(handler, ("GET",)) for handler in (document, documents, duplicates, group)),
     *(Route(handler, ("GET",)) for handler in (stats, scopes, history, rising, scores)),
 )

@@ -64,6 +64,7 @@ class Served(Queries):
         """Keeps the indexes up with the store, or the next query would pay for all the changes at once."""
         self._engine.prepare()
         self._engine.ranking()
+        self._engine.prepare_related()
 
     def finish(self) -> None:
         """Readies a corpus that has just been read. A small one is surveyed whole before its first request."""
@@ -91,7 +92,10 @@ class Served(Queries):
     def warm_up(self) -> None:
         """Compiles or loads the kernels that requests need. The corpus needs a document, and nobody else may use it."""
         self.similar("warm <p>up</p>", title="warm", scope=self.settings.scope)  # Any name will do as the scope.
+        self.related("warm", scope=self.settings.scope, prefix=True)
+        self.explain("warm", text="warm")
         self.keywords("warm up")
+        self.vector("warm up", hashed=True)
         self.weights("warm")
         self.survey.warm_up()
         self.confined("")

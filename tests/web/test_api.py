@@ -33,6 +33,10 @@ def test_queries_equal_the_librarys(scanned, sample):
     explained = scanned.get("/explain", id="news-101", other_id="news-105")
     assert explained["terms"] == [term._asdict() for term in corpus.explain("news-101", "news-105").terms]
     assert explained["added_terms"] == corpus.explain("news-101", "news-105").added_terms != []
+    assert explained["score_parts"] == corpus.explain("news-101", "news-105").score_parts
+    typed = msgspec.to_builtins(corpus.related("invoice exp", prefix=True))
+    assert scanned.post("/related", text="invoice exp", prefix=True)["matches"] == typed
+    assert "export" in scanned.get("/search", q="expo", prefix="true")["matches"][0]["shared_terms"]
     assert scanned.get("/vector", text="storm", hashed="true")["vector"] == corpus.vector("storm", hashed=True)
     assert scanned.get("/document", id="news-101")["text"] == corpus.document("news-101").text
     assert scanned.get("/stats")["documents"] == len(corpus)

@@ -45,7 +45,7 @@ function duplicatesCard(group, id) {
   const compare = addressOf("compare", { id: group.id, other: id, scope: group.scope });
   const original = group.id !== id && row(group, { href: compare, chips: badge("original") });
   const others = group.duplicates.filter((duplicate) => duplicate.id !== id).map((duplicate) => duplicateRow(duplicate, group));
-  return card(original ? "Duplicate of" : counted(group.duplicate_count, "duplicate"), all, list([original, others]));
+  return card(original ? "Its original and other duplicates" : counted(group.duplicate_count, "duplicate"), all, list([original, others]));
 }
 
 export function documentView() {
@@ -72,7 +72,7 @@ export function documentView() {
       { class: "stack" },
       panel(() => optional(get("group", { id, scope, k: DUPLICATES_SHOWN })), (reply) => duplicatesCard(reply?.group, id)),
       text && panel(() => optional(post("explain", { id, text, scope, k: TERMS_SHOWN })), why),
-      panel(() => optional(get("similar", { id, scope, k: RELATED_SHOWN })), related),
+      panel(() => optional(get("related", { id, scope, k: RELATED_SHOWN })), related),
     ),
   );
 }
@@ -100,7 +100,7 @@ export function compareView() {
       html(
         "header",
         { class: "heading" },
-        html("h1", {}, `Similarity ${score(found.similarity)}. ${VERDICTS[found.relation] ?? ""}`),
+        html("h1", {}, `Similarity ${score(found.similarity)}. ${VERDICTS[found.relation]}`),
         html("div", { class: "chips" }, differingTerms(found)),
         comparable && texts.cut && hint(`Differences are marked in the first ${whole(WORDS_COMPARED)} words only.`),
       ),

@@ -10,7 +10,7 @@ import { badge, choice, chosenOf, documentAddress, list, pager, row, sharedTerms
 import { scopeChoices } from "./scope.js";
 import { storyLink } from "./stories.js";
 
-const ORDERS = { search: "Closest words" };
+const ORDERS = { related: "Likely the same", search: "Closest words" };
 const MAX_RESULTS = 1000;
 const MAX_ID_LENGTH = 1000;
 
@@ -24,7 +24,7 @@ export function searchView(stats) {
     const k = Math.min(page * PAGE_SIZE + 1, MAX_RESULTS);
     const [named, found, heaviest] = await Promise.all([
       text.length <= MAX_ID_LENGTH && optional(get("document", { id: text, scope })),
-      searchable && post(route, { [route === "search" ? "q" : "text"]: q, scope, k }),
+      searchable && post(route, { [route === "search" ? "q" : "text"]: q, scope, k, prefix: true }),
       post("keywords", { text, scope, k: 6 }),
     ]);
     return { named, matches: found?.matches, keywords: heaviest.keywords };

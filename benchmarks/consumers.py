@@ -1,4 +1,4 @@
-"""What a worker is compared with, each run as a process: `NAME BROKER GROUP INPUT OUTPUT REDIS_URL`."""
+"""What a worker is compared with, each run as a process: `NAME SETTINGS_AS_JSON`."""
 
 import signal
 import sys
@@ -9,22 +9,36 @@ from kafka import KafkaConsumer, KafkaProducer
 from kafka.structs import OffsetAndMetadata
 
 from benchmarks.inputs import text_of
-from benchmarks.pipeline import PRODUCER
+from streamtfidf.broker.config import ClientConfig
+from streamtfidf.broker.kafka_broker import KafkaBroker
 from streamtfidf.settings import Settings
 
-CONSUMER = {
-    "enable_auto_commit": False,
-    "auto_offset_reset": "earliest",
-    "isolation_level": "read_committed",
-    "max_poll_records": Settings.batch_size,
-    "max_partition_fetch_bytes": 4 << 20,
-    "fetch_max_wait_ms": 100,
-}
+
+def _clients(settings, transactional_id=None):
+    """Returns a consumer and a producer of kafka-python, set up exactly as a worker's are."""
+    config = ClientConfig(settings)
+    reading = config.reader(settings.consumer_group) | {"max_poll_records": settings.batch_size}
+    return KafkaConsumer(settings.input_topic, **reading), KafkaProducer(**config.producer([], True, transactional_id))
 
 
-def relay(consumer, broker, output, _):
-    """Copies records exactly once without looking at them: the most that kafka-python allows."""
-    producer = KafkaProducer(bootstrap_servers=broker, transactional_id=output, **PRODUCER)
+def own_relay(settings):
+    """Copies records exactly once without looking at them, through the code by which a worker uses Kafka."""
+    broker, known = KafkaBroker(settings), None
+    broker.restart()
+    while True:
+        assignment, records = broker.poll(1, settings.batch_size)
+        if assignment and assignment != known:
+            known = assignment
+            broker.seek(dict.fromkeys(assignment.partitions, 0) | broker.committed(assignment.partitions))
+        elif records:
+            messages = [(settings.output_topic, record.key, record.value, []) for record in records]
+            broker.publish(messages, {record.partition: record.offset + 1 for record in records}, assignment)
+
+
+def relay(settings):
+    """Does the same through kafka-python's public calls."""
+    output = settings.output_topic
+    consumer, producer = _clients(settings, transactional_id=output)
     producer.init_transactions()
     while True:
         if polled := consumer.poll(1000):
@@ -38,7 +52,7 @@ def relay(consumer, broker, output, _):
             producer.commit_transaction()
 
 
-def glue(consumer, broker, output, redis_url):
+def glue(settings):
     """river for vectors, datasketch for alerts, and df in Redis by one pipeline a batch. At least once."""
     from collections import Counter
 
@@ -47,7 +61,7 @@ def glue(consumer, broker, output, redis_url):
 
     from benchmarks.peers import BANDS, HASHES
 
-    producer, store = KafkaProducer(bootstrap_servers=broker, **PRODUCER), redis.from_url(redis_url)
+    (consumer, producer), store, output = _clients(settings), redis.from_url(settings.redis_url), settings.output_topic
     model, blank, index = TFIDF(), MinHash(HASHES), MinHashLSH(num_perm=HASHES, params=(BANDS, HASHES // BANDS))
     while True:
         records, dfs = [record for some in consumer.poll(1000).values() for record in some], Counter()
@@ -73,10 +87,9 @@ def glue(consumer, broker, output, redis_url):
             consumer.commit()
 
 
-def main(name, broker, group, source, output, redis_url):
+def main(name, options):
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    consumer = KafkaConsumer(source, bootstrap_servers=broker, group_id=group, **CONSUMER)
-    {"relay": relay, "glue": glue}[name](consumer, broker, output, redis_url)
+    {"relay": relay, "own_relay": own_relay, "glue": glue}[name](Settings.of(msgspec.json.decode(options)))
 
 
 if __name__ == "__main__":

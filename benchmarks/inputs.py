@@ -20,9 +20,10 @@ class TooFewDocuments(Exception):
 class Inputs(ExitStack):
     """A context manager, as it also owns the broker that sections share."""
 
-    def __init__(self, files=(), labelled=(), stand_ins=None, quick=False):
+    def __init__(self, files=(), labelled=(), stand_ins=None, quick=False, held_out=()):
         super().__init__()
         self.quick = quick
+        self._held_out = held_out
         self._files, self._labelled, self._stand_ins = files, labelled, stand_ins or {}
 
     def size(self, full):
@@ -39,6 +40,11 @@ class Inputs(ExitStack):
         for kind in () if self._files else ("news", "short"):
             yield self.name(kind), list(self.stream(kind, self.size(20_000)))
 
+    def held_out(self):
+        """The same for corpora that played no part in tuning the code."""
+        for path in self._held_out:
+            yield name_of(path), list(islice(read(path), self.size(50_000) if self.quick else None))
+
     def labelled(self):
         """The same for corpora with a `group` field."""
         for path in self._labelled:
@@ -49,10 +55,11 @@ class Inputs(ExitStack):
     def name(self, kind):
         return name_of(self._stand_ins[kind]) if kind in self._stand_ins else f"generated {kind}"
 
-    def stream(self, kind, count, exactly=True):
-        """The first `count` documents. Raises `TooFewDocuments` at the end of a shorter file."""
+    def stream(self, kind, count, exactly=True, seed=1):
+        """The first `count` documents. A file takes no seed, and raises `TooFewDocuments` if it is shorter."""
         given = 0
-        for document in islice(read(self._stand_ins[kind]) if kind in self._stand_ins else STREAMS[kind](), count):
+        source = read(self._stand_ins[kind]) if kind in self._stand_ins else STREAMS[kind](seed)
+        for document in islice(source, count):
             given += 1
             yield document
         if exactly and given < count:

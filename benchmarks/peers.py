@@ -1,4 +1,4 @@
-"""The peers, each set up as well as we know how. docs/performance.md says what each does not do.
+"""The peers, each set up as well as we know how.
 
 The MinHash functions yield, for each text, its highest estimated Jaccard similarity with an earlier text that LSH
 proposes. Without `verify` they yield only whether LSH proposes any, which is the fastest way to use them.

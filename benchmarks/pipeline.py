@@ -1,5 +1,6 @@
 """Topics, a Redis and consuming processes for one measurement. Whatever consumes is watched only from outside."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -115,12 +116,19 @@ class Pipeline(ExitStack):
         return self.start([*STREAMTFIDF, "run", *flags, "--metrics-port", port], port)
 
     def start_peer(self, name):
-        s = self.settings
-        where = self._kafka.address, s.consumer_group, s.input_topic, s.output_topic, s.redis_url
-        return self.start([sys.executable, "-m", "benchmarks.consumers", name, *where])
+        return self.start([sys.executable, "-m", "benchmarks.consumers", name, json.dumps(self._options)])
+
+    def start_server(self):
+        """Starts `serve`, and returns it once it has the corpus."""
+        port, where = free_port(), ("--redis-url", self.settings.redis_url, "--corpus", self.settings.corpus)
+        server = self.start([*STREAMTFIDF, "serve", *where, "--port", port], port)
+        server.wait_until_ready()
+        return server
 
     def producer(self, **options):
-        return closing(KafkaProducer(bootstrap_servers=self._kafka.address, **PRODUCER | options))
+        return closing(
+            KafkaProducer(bootstrap_servers=self._kafka.address, metrics_enabled=False, **PRODUCER | options)
+        )
 
     def send(self, producer, documents):
         for number, document in enumerate(documents, 1):

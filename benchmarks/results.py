@@ -3,21 +3,64 @@
 import os
 import platform
 import re
+import statistics
 from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
 
 PACKAGES = (
-    *("streamtfidf", "numba", "kafka-python", "rensa", "gaoya", "datasketch"),
+    *("numba", "kafka-python", "rensa", "gaoya", "datasketch"),
     *("river", "scikit-learn", "sparse-dot-topn", "bm25s"),
 )
+
+
+class Median(float):
+    """The median of some rounds. Its `spread` is half their range, as a share of it, or None after only one round."""
+
+    spread: float | None
+
+    def __new__(cls, value, spread):
+        made = super().__new__(cls, value)
+        made.spread = spread
+        return made
+
+    @classmethod
+    def of(cls, values):
+        middle = statistics.median(values)
+        return cls(middle, (max(values) - min(values)) / 2 / middle if len(values) > 1 else None)
+
+    def rate(self, count):
+        """Turns seconds into so many a second."""
+        return Median(count / self, self.spread)
+
+
+Cell = str | int | float | dict[str, float | None] | None  # a `Median` is stored as a dict
+
+
+def _restored(cell):
+    return Median(**cell) if isinstance(cell, dict) else cell
 
 
 class Table(msgspec.Struct):
     caption: str
     columns: list[str]
-    rows: list[list[str | int | float | None]]
+    rows: list[list[Cell]]
+
+    def __post_init__(self):
+        self.rows = [list(map(_restored, row)) for row in self.rows]
+
+
+class Figure(msgspec.Struct):
+    """A row for one of the manual's tables that gather figures from several sections. `block` names the table."""
+
+    block: str
+    what: str
+    value: Cell
+    unit: str = ""
+
+    def __post_init__(self):
+        self.value = _restored(self.value)
 
 
 class Target(msgspec.Struct):
@@ -26,6 +69,9 @@ class Target(msgspec.Struct):
     unit: str
     at_least: float | None = None
     at_most: float | None = None
+
+    def __post_init__(self):
+        self.value = float(self.value)
 
     @property
     def met(self):
@@ -37,11 +83,13 @@ class Result(msgspec.Struct):
     targets: list[Target] = []
     command: str = ""
     machine: str = ""
+    figures: list[Figure] = []
 
 
 def save(folder, section, result):
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{section}.json").write_bytes(msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n")
+    encoded = msgspec.json.encode(result, enc_hook=lambda median: {"value": float(median), "spread": median.spread})
+    (folder / f"{section}.json").write_bytes(msgspec.json.format(encoded, indent=1) + b"\n")
 
 
 def load(folder, sections):

@@ -48,9 +48,9 @@ def _originals(rng, median_words):
         yield from np.split(words, sizes.cumsum()[:-1])
 
 
-def _articles(name, median_words, script="eng"):
+def _articles(name, median_words, seed, script="eng"):
     """Some are edited copies of a recent one, and share its `group`."""
-    rng, recent = np.random.default_rng(1), deque(maxlen=10_000)
+    rng, recent = np.random.default_rng([seed, 1]), deque(maxlen=10_000)
     syllables, space = SCRIPTS[script]
     spell = _speller(syllables)
     for number, words in enumerate(_originals(rng, median_words)):
@@ -62,31 +62,32 @@ def _articles(name, median_words, script="eng"):
         yield {"id": f"{name}/{number}", "text": space.join(map(spell, words.tolist())), "group": group}
 
 
-def _flooded(name, words, ending):
+def _flooded(name, words, seed, ending):
     """Tickets, of which every second is the same text with its own ending."""
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng([seed, 2])
     fixed = " ".join(map(_speller(LATIN), rng.integers(5000, size=words).tolist()))
-    for number, ticket in enumerate(_articles(name, 50)):
+    for number, ticket in enumerate(_articles(name, 50, seed)):
         yield ticket
         yield {"id": f"{name}/flood-{number}", "text": f"{fixed} {ending(rng, number)}"}
 
 
-def _churn():
+def _churn(seed=1):
     """Every record has words never seen before, and one in five edits a recent document."""
-    rng = np.random.default_rng(3)
-    for number, ticket in enumerate(_articles("churn", 30)):
+    rng = np.random.default_rng([seed, 3])
+    for number, ticket in enumerate(_articles("churn", 30, seed)):
         newest = number - (number + 1) // 5
         id = max(newest - int(rng.integers(1000)), 0) if number % 5 == 4 else newest
         yield {"id": f"churn/{id}", "text": f"{ticket['text']} order{number} trace{number}"}
 
 
 STREAMS = {
-    "news": lambda: _articles("news", 110),
-    "short": lambda: _articles("short", 12),
-    "storm": lambda: _flooded("storm", 250, lambda rng, _: f"node{rng.integers(40)} error{rng.integers(200)}"),
-    "template": lambda: _flooded("template", 100, lambda _, number: f"case{number}"),
+    "news": lambda seed=1: _articles("news", 110, seed),
+    "short": lambda seed=1: _articles("short", 12, seed),
+    "storm": lambda seed=1: _flooded("storm", 250, seed, lambda rng, _: f"node{rng.integers(40)} e{rng.integers(200)}"),
+    "template": lambda seed=1: _flooded("template", 100, seed, lambda _, number: f"case{number}"),
+    "forms": lambda seed=1: _flooded("forms", 100, seed, lambda rng, _: f"node{rng.integers(5000)}"),
     "churn": _churn,
-    "multilingual": lambda: map(next, cycle([_articles(script, 350, script) for script in SCRIPTS])),
+    "multilingual": lambda seed=1: map(next, cycle([_articles(script, 350, seed, script) for script in SCRIPTS])),
 }
 
 

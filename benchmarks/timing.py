@@ -8,7 +8,9 @@ import time
 from collections import defaultdict
 from contextlib import contextmanager
 
-PATIENCE_SECONDS = 5.0  # a contender that has used this much is not repeated
+from benchmarks.results import Median
+
+PATIENCE_SECONDS = 6.0  # a contender that has used this much is not repeated
 STREAMTFIDF = (sys.executable, "-m", "streamtfidf")
 
 
@@ -44,14 +46,14 @@ def inputs_frozen():
 
 
 def race(contenders, repeats, patience=PATIENCE_SECONDS):
-    """Runs functions in turn on one core, round after round, and gives each one's best time, by name."""
+    """Runs functions in turn on one core, round after round, and gives each one's median time, by name."""
     times = defaultdict(list)
     with one_core(), inputs_frozen():
         for _ in range(repeats):
             for name, function in contenders.items():
                 if sum(times[name]) < patience:
                     times[name].append(seconds(function))
-    return {name: min(taken) for name, taken in times.items()}
+    return {name: Median.of(taken) for name, taken in times.items()}
 
 
 def rates(contenders, documents, repeats):
@@ -59,7 +61,7 @@ def rates(contenders, documents, repeats):
     for function in contenders.values():
         function(documents[:200])
     timed = race({name: lambda f=function: f(documents) for name, function in contenders.items()}, repeats)
-    return {name: len(documents) / taken for name, taken in timed.items()}
+    return {name: taken.rate(len(documents)) for name, taken in timed.items()}
 
 
 def call(*command, stdout=subprocess.DEVNULL):

@@ -9,7 +9,7 @@ import pytest
 from benchmarks import report, results
 from benchmarks.__main__ import ROOT, command_of, main, parse
 from benchmarks.inputs import Inputs, TooFewDocuments
-from benchmarks.results import Result, Table, Target
+from benchmarks.results import Figure, Median, Result, Table, Target
 from benchmarks.sections import SECTIONS
 from benchmarks.streams import STREAMS, as_html
 from streamtfidf import Corpus
@@ -22,9 +22,9 @@ def first(kind, count=400):
 
 
 @pytest.mark.parametrize("kind", STREAMS)
-def test_a_stream_is_the_same_every_time_and_every_record_is_a_change(kind):
+def test_a_stream_is_the_same_for_one_seed_and_every_record_is_a_change(kind):
     documents = first(kind)
-    assert documents == first(kind)
+    assert documents == first(kind) != list(islice(STREAMS[kind](seed=2), 400))
     assert len(Corpus().add_many(documents)) == len(documents)
 
 
@@ -36,7 +36,7 @@ def test_the_alerts_in_news_are_its_planted_copies():
     assert all(groups[result.id] == groups[result.duplicate_of] for result in duplicates)
 
 
-@pytest.mark.parametrize("kind", ["storm", "template"])
+@pytest.mark.parametrize("kind", ["storm", "template", "forms"])
 def test_half_of_a_flood_is_alike(kind):
     assert 190 < len(Corpus().add_many(first(kind)).duplicates) < 230
 
@@ -72,7 +72,7 @@ def test_the_recorded_command_has_file_names_and_no_paths(tmp_path):
 def test_only_the_text_between_markers_is_rewritten():
     stored = {"scan": Result([Table("Rates", ["", "n", "x"], [["a|b", 12345, 0.5], ["c", None, 1234.5678]])])}
     page = report.rewritten(PAGE.format("scan"), stored)
-    table = "Rates:\n\n|  | n | x |\n| --- | --: | --: |\n| a\\|b | 12,345 | 0.500 |\n| c | – | 1,235 |"
+    table = "Rates:\n\n|  | n | x |\n|---|--:|--:|\n| a\\|b | 12,345 | 0.500 |\n| c | – | 1,230 |"
     assert page == PAGE.format("scan").replace("stale", table)
     assert report.rewritten(page, stored) == page
     assert report.rewritten(page, {}) == PAGE.format("scan").replace("stale", report.NOT_RUN)
@@ -80,18 +80,29 @@ def test_only_the_text_between_markers_is_rewritten():
 
 def test_targets_are_judged_before_rounding_and_in_their_own_direction():
     targets = [Target("a", 1.9999, "×", at_least=2), Target("b", 90.0, " ms", at_most=100), Target("c", -0.1, "", 0)]
-    page = report.rewritten(PAGE.format("targets"), {"run": Result([], targets)})
-    assert "1 of 3 targets are met" in page
-    assert "| a | 2.00× | ≥ 2× | **missed** |\n| b | 90.0 ms | ≤ 100 ms | met |" in page
+    table = report.markdown(report.targets_table(targets))
+    assert "1 of 3 targets are met" in table
+    assert "| a | 2.00× | ≥ 2× | **missed** |\n| b | 90.0 ms | ≤ 100 ms | met |" in table
+
+
+def test_a_block_gathers_stored_figures_from_every_section_with_their_spread(tmp_path):
+    rate = Median.of([1.0, 2.2, 2.0]).rate(24_690)
+    results.save(tmp_path, "run", Result([], figures=[Figure("expect", "Rate", rate, "/s"), Figure("other", "x", 1)]))
+    results.save(tmp_path, "scan", Result([], figures=[Figure("expect", "Once", Median.of([0.25]), " s")]))
+    page = report.rewritten(PAGE.format("expect"), results.load(tmp_path, ["run", "scan"]))
+    assert "---|\n| Rate | 12,300/s±30% |\n| Once | 0.250 s |\n<!--" in page
 
 
 def test_stored_results_reach_the_pages_with_their_command_and_machine(tmp_path):
     results.save(tmp_path, "recall", Result([Table("Mine", ["r"], [[0.25]])], [], "make bench", "An abacus"))
     assert main(["--report", "--output", str(tmp_path)]) == 0
     assert "| 0.250 |" in (tmp_path / "tuning.md").read_text("utf-8")
-    assert "An abacus.\n\n```sh\n# recall\nmake bench\n```" in (tmp_path / "performance.md").read_text("utf-8")
+    assert "An abacus.\n\n```sh\nmake bench\n```" in (tmp_path / "performance.md").read_text("utf-8")
 
 
-def test_the_docs_have_one_block_for_each_section():
+def test_each_block_of_the_docs_is_a_section_or_has_figures_and_no_figure_lacks_a_block():
     pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in report.PAGES)
-    assert sorted(re.findall(r"<!-- bench:(\w+) -->", pages)) == sorted([*SECTIONS, "targets", "conditions"])
+    code = "".join(path.read_text("utf-8") for path in (ROOT / "benchmarks" / "sections").glob("*.py"))
+    blocks = re.findall(r"<!-- bench:(\w+) -->", pages)
+    assert len(blocks) == len(set(blocks))
+    assert set(blocks) - {*SECTIONS, "conditions"} == set(re.findall(r'Figure\(\s*"(\w+)"', code))

@@ -2,14 +2,16 @@
 
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import write
 from benchmarks.journals import write_journal
-from benchmarks.results import Result, Table, Target
+from benchmarks.pipeline import Pipeline
+from benchmarks.results import Figure, Result, Table, Target
 from benchmarks.timing import STREAMTFIDF, call, race
-from servers import RedisServer
+from servers import RedisServer, wait_until
 from streamtfidf.settings import Settings
 
 FIT = """
@@ -21,7 +23,7 @@ TfidfVectorizer().fit(f"{record.get('title', '')} {record.get('text', '')}" for 
 
 
 def scan(inputs):
-    count = inputs.size(200_000)
+    count = inputs.size(100_000)
     with tempfile.TemporaryDirectory() as folder:
 
         def scan_to_file(path):
@@ -34,12 +36,13 @@ def scan(inputs):
             "`streamtfidf scan`, events written to a file": partial(scan_to_file, path),
             "scikit-learn, reading and `fit` only": partial(call, sys.executable, "-c", FIT, path),
         }
-        taken = race(contenders, min(inputs.repeats, 2), patience=15)
-    rows = [[who, seconds, round(count / seconds)] for who, seconds in taken.items()]
+        taken = race(contenders, inputs.repeats, patience=10)
+    rows = [[who, seconds, seconds.rate(count)] for who, seconds in taken.items()]
     ours, theirs = taken.values()
     return Result(
         [Table(f"{inputs.name('news')}, {count:,} documents, one core", ["", "Seconds", "Documents/s"], rows)],
         [Target("`scan` against scikit-learn's `fit`", theirs / ours, "×", at_least=2)],
+        figures=[Figure("commands", f"`scan` of {count:,} documents to a file", ours, " s")],
     )
 
 
@@ -58,4 +61,20 @@ def startup(inputs):
     return Result(
         [Table("With a warm cache", ["", "Seconds"], [list(row) for row in taken.items()])],
         [Target(f"Start-up: {name}", taken[name], " s", at_most=limit) for name, (limit, _) in commands.items()],
+        figures=[Figure("commands", "`scan` of ten documents", taken["`scan` of ten documents"], " s")],
     )
+
+
+def backfill(inputs):
+    """From the start of the command until an idle worker has taken in the whole file."""
+    count = inputs.size(100_000)
+    with tempfile.TemporaryDirectory() as folder, Pipeline(inputs.kafka) as pipeline:
+        path, settings = write(Path(folder, "news.jsonl"), inputs.stream("news", count)), pipeline.settings
+        worker = pipeline.start_worker()
+        pipeline.warm_up()
+        expected, started = worker.metrics()["corpus_documents"] + count, time.perf_counter()
+        where = "--bootstrap-server", inputs.kafka.address, "--input-topic", settings.input_topic
+        call(*STREAMTFIDF, "backfill", path, *where)
+        wait_until(lambda: worker.metrics().get("corpus_documents") == expected, 600, "the backfill", 0.1)
+        taken = time.perf_counter() - started
+    return Result([], figures=[Figure("commands", f"`backfill` of {count:,}, until a worker has them", taken, " s")])

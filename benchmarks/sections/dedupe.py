@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.results import Result, Table, Target
+from benchmarks.results import Figure, Result, Table, Target
 from benchmarks.timing import STREAMTFIDF, call, race
 
 # Each block of rows is compared with the rows up to its own end, which nearly halves the work of all pairs.
@@ -41,6 +41,7 @@ def dedupe(inputs):
     return Result(
         [Table(f"{inputs.name('news')}, {count:,} rows of CSV, one core", ["", "Seconds", "Rows/s"], rows)],
         [Target("`dedupe` against scikit-learn with sparse_dot_topn", rows[1][1] / rows[0][1], "×", at_least=2)],
+        figures=[Figure("commands", f"`dedupe` of {count:,} rows", rows[0][1], " s")],
     )
 
 

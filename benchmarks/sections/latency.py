@@ -8,14 +8,14 @@ import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Result, Table, Target
+from benchmarks.results import Figure, Result, Table, Target
 
 RATE = 200
 SETTLING = 2 * RATE  # documents sent first and not counted, while connections open
 
 
 def latency(inputs):
-    count = max(inputs.size(15 * RATE), RATE)
+    count = max(inputs.size(10 * RATE), RATE)
     documents, sent, seen = list(inputs.stream("news", SETTLING + count)), {}, {}
 
     def paced():
@@ -46,6 +46,7 @@ def latency(inputs):
     return Result(
         [Table(caption, ["Median", "p99", "Longest"], [[median, p99, longest]])],
         [Target(f"p99 latency at {RATE} documents a second", p99, " ms", at_most=100)],
+        figures=[Figure("expect", f"From send to subscriber at {RATE} documents/s, p99", p99, " ms")],
     )
 
 

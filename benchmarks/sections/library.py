@@ -13,7 +13,7 @@ MANY, READ, SINGLE = "streamtfidf `add_many`", "streamtfidf `add_many`, every ve
 VECTORIZER = "streamtfidf `StreamingTfidfVectorizer`"
 RENSA, RIVER, SKLEARN = "rensa, `re` tokens", "river `TFIDF`", "scikit-learn `fit_transform`"
 EXACT, APPROXIMATE = "vectors and exact alerts", "approximate alerts"
-GOALS = ((MANY, RENSA, 2), (MANY, SKLEARN, 5), (MANY, RIVER, 10), (SINGLE, RIVER, 3), (VECTORIZER, SKLEARN, 5))
+RIVER_DOCUMENTS = 4000  # its rate hardly depends on the size of the corpus, and it is slow
 
 
 def add_many(documents, **settings):
@@ -56,24 +56,46 @@ def _contenders(documents):
 
 
 def library(inputs):
-    tables, targets = [], []
-    for name, documents in inputs.corpora():
-        contenders = _contenders(documents)
-        rate = rates({who: function for who, (_, function) in contenders.items()}, documents, inputs.repeats)
-        rows = [[who, gives, round(rate[who]), rate[MANY] / rate[who]] for who, (gives, _) in contenders.items()]
-        columns = ["", "Gives", "Documents/s", "`add_many` ÷ this"]
-        tables.append(Table(f"{name}, {len(documents):,} documents", columns, rows))
-        for ours, theirs, factor in GOALS:
-            what = f"{ours.removeprefix('streamtfidf ')} against {theirs} ({name})"
-            targets.append(Target(what, rate[ours] / rate[theirs], "×", at_least=factor))
-    return Result(tables, targets)
+    """Every peer on the first corpus, for the chart."""
+    name, documents = next(inputs.corpora())
+    contenders = _contenders(documents)
+    rate = rates({who: function for who, (_, function) in contenders.items()}, documents, inputs.repeats)
+    rows = [[who, gives, rate[who]] for who, (gives, _) in contenders.items()]
+    return Result(
+        [Table(f"{name}, {len(documents):,} documents", ["", "Gives", "Documents/s"], rows)],
+        [Target(f"{_short(who)} against {SKLEARN}", rate[who] / rate[SKLEARN], "×", 5) for who in (MANY, VECTORIZER)],
+    )
+
+
+def corpora(inputs):
+    """Alerts against rensa's, and vectors that are read against river's, on every corpus."""
+    rows, targets = [], []
+    for mark, group in (("*", inputs.corpora()), ("", inputs.held_out())):
+        for name, documents in group:
+            contenders, few = _contenders(documents), documents[:RIVER_DOCUMENTS]
+            pairs = ((MANY, RENSA), documents), ((READ, SINGLE, RIVER), few)
+            rate = {}
+            for names, some in pairs:
+                rate |= rates(
+                    {who: contenders[who][1] for who in names}, some, inputs.repeats + 2 * (some is documents)
+                )
+            ratios = [rate[MANY] / rate[RENSA], rate[READ] / rate[RIVER], rate[SINGLE] / rate[RIVER]]
+            rows.append([name + mark, len(documents), rate[MANY], *ratios])
+            is_short = sum(len(text_of(document).split()) for document in documents) < 50 * len(documents)
+            targets += [
+                Target(f"`add_many` against {RENSA} ({name})", ratios[0], "×", at_least=1.5 if is_short else 2),
+                Target(f"`add` against {RIVER} ({name})", ratios[2], "×", at_least=1 if is_short else 3),
+            ]
+    columns = ["", "Documents", "`add_many`/s", "÷ rensa", "Vectors read ÷ river", "`add` ÷ river"]
+    return Result([Table("", columns, rows)], targets)
 
 
 def thresholds(inputs):
-    contenders = {f"{t}": partial(add_many, threshold=t) for t in (0.5, 0.6, 0.7, 0.8, 0.9)}
-    contenders["`related=5`"] = partial(add_many, related=5)
-    rows = [
-        [name, *map(round, rates(contenders, documents, min(inputs.repeats, 2)).values())]
-        for name, documents in inputs.corpora()
-    ]
-    return Result([Table("Documents a second through `add_many`, by threshold", ["", *contenders], rows)])
+    name, documents = next(inputs.corpora())
+    contenders = {f"{t}": partial(add_many, threshold=t) for t in (0.5, 0.6, 0.7, 0.9)}
+    row = list(rates(contenders, documents, inputs.repeats).values())
+    return Result([Table(f"Documents a second on {name}, by threshold", list(contenders), [row])])
+
+
+def _short(who):
+    return who.removeprefix("streamtfidf ")

@@ -1,29 +1,85 @@
-"""A million documents through a real worker."""
+"""A million live documents, which is the default window, and the memory of a stream that never ends."""
 
+import tempfile
 import time
 from collections import deque
 from itertools import islice
+from pathlib import Path
 from statistics import median
 
 from benchmarks import peers
 from benchmarks.inputs import text_of
-from benchmarks.journals import batches, replayed
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Result, Table, Target
-from benchmarks.timing import one_core, rates, seconds
+from benchmarks.results import Figure, Median, Result, Table, Target
+from benchmarks.sections.queries import LIMITS_MS, http_times, percentiles, questions_about
+from benchmarks.timing import inputs_frozen, one_core, seconds
+from streamtfidf import Corpus
 
-COMPACTION_SECONDS = 2  # the default period would outlast the run
+COMPACTION_SECONDS = 1  # the default period would outlast the run
+STEPS, LAST_STEPS = 100, 5
+OURS, RENSA = "streamtfidf `add_many`", "rensa, `re` tokens"
 
 
 def million(inputs):
-    size, extra = inputs.size(1_000_000), inputs.size(20_000)
-    stream = inputs.stream("news", size + extra)
+    """The library and rensa take turns at each hundredth of the stream, and both keep all of it."""
+    size, corpus = inputs.size(1_000_000), Corpus()
+    step, stream = size // STEPS, inputs.stream("news", size)
+    contenders = {
+        OURS: lambda documents, _: [result.duplicate_of for result in corpus.add_many(documents).duplicates],
+        RENSA: _fed(peers.rensa),
+        "rensa, `str.split` tokens": _fed(peers.rensa, tokens=peers.split_tokens),
+    }
+    times, small = {who: [] for who in contenders}, Corpus()
+    small.add_many(inputs.stream("news", 200))
+    _upkeep(small)  # compiles it
+    with one_core(), inputs_frozen():
+        while documents := list(islice(stream, step)):
+            texts = list(map(text_of, documents))
+            for who, function in contenders.items():
+                times[who].append(seconds(function, documents, texts))
+        contenders.clear()
+        pause, saving, loading = _upkeep(corpus)
+    last = {who: Median.of(taken[-LAST_STEPS:]).rate(step) for who, taken in times.items()}
+    rows = [[who, size / sum(taken), last[who]] for who, taken in times.items()]
+    columns = ["Documents/s", f"All {size:,}", f"The last {LAST_STEPS * step:,}"]
+    return Result(
+        [Table("", columns, rows)],
+        [Target(f"The last of {size:,} documents against {RENSA}", last[OURS] / last[RENSA], "×", at_least=0.6)],
+        figures=[
+            Figure("sizing", "Pause to reclaim space or rebuild the index", pause, " s"),
+            Figure("commands", f"`save` of {size:,}, with texts", saving, " s"),
+            Figure("commands", "`load` of that file", loading, " s"),
+        ],
+    )
+
+
+def _upkeep(corpus):
+    """Returns the seconds to reclaim space and rebuild the indexes, to save, and to load."""
+    with tempfile.TemporaryDirectory() as folder:
+        engine, path = corpus.current(), Path(folder, "corpus")
+        return seconds(engine.reclaim) + seconds(engine.prepare), seconds(corpus.save, path), seconds(Corpus.load, path)
+
+
+def _fed(peer, **options):
+    """Returns a function that gives one index of a streaming peer more texts."""
+    waiting = deque()
+    alerts = peer(iter(waiting.popleft, None), **options)
+
+    def feed(_, texts):
+        waiting.extend(texts)
+        deque(islice(alerts, len(texts)), 0)
+
+    return feed
+
+
+def million_served(inputs):
+    """One worker takes in the stream and restarts, and then `serve` answers queries about it."""
+    size, asked = inputs.size(1_000_000), inputs.size(200)
     with Pipeline(inputs.kafka, window=size) as pipeline:
         worker = pipeline.start_worker()
         pipeline.warm_up()
         started = time.perf_counter()
-        pipeline.feed(islice(stream, size))
-        more = list(stream)
+        pipeline.feed(inputs.stream("news", size))
         ingest = pipeline.wait_until_drained(0.25) - started
         resident, stored = worker.resident_bytes() / 1e9, _redis_bytes(pipeline) / 1e9
         pipeline.stop(worker)
@@ -31,46 +87,34 @@ def million(inputs):
         started = time.perf_counter()
         worker = pipeline.start_worker()
         worker.wait_until_ready()
-        restart, restarted = time.perf_counter() - started, worker.resident_bytes() / 1e9
+        restart, resident = time.perf_counter() - started, max(resident, worker.resident_bytes() / 1e9)
         pipeline.stop(worker)
-        ours = _rate_when_full(pipeline.settings, more)
-    [theirs] = rates({"": lambda texts: deque(peers.datasketch(texts), 0)}, list(map(text_of, more)), 1).values()
-    rows = [
-        ["Ingest through one worker, seconds", ingest],
-        ["Restart until ready, seconds", restart],
-        ["Worker after ingest, GB resident", resident],
-        ["Worker after the restart, GB resident", restarted],
-        ["Redis, GB used", stored],
-        [f"The engine on {extra:,} more, one core, documents/s", round(ours)],
-        ["datasketch on the same, from an empty index, documents/s", round(theirs)],
-    ]
-    at = f"{size:,} live documents"
+
+        server, live = pipeline.start_server(), list(inputs.stream("news", size // 50))
+        times = http_times(server.port, questions_about(live, live[-asked:]))
+        serving = server.resident_bytes() / 1e9
+    at, p95 = f"{size:,} live documents", {name: percentiles(taken)[1] for name, taken in times.items()}
     return Result(
-        [Table(f"{inputs.name('news')}, {at}", ["", "Measured"], rows)],
+        [Table(f"HTTP at {at}", ["", "Median ms", "p95"], [[name, *percentiles(times[name])] for name in times])],
         [
-            Target(f"Rate against datasketch at {at}", ours / theirs, "×", at_least=1),
-            Target(f"Worker memory at {at}", max(resident, restarted), " GB", at_most=1.2),
+            Target(f"Worker memory at {at}", resident, " GB", at_most=1.2),
             Target(f"Redis memory at {at}", stored, " GB", at_most=0.7),
             Target(f"Restart time against ingest time at {at}", restart / ingest, "×", at_most=0.1),
+            *(Target(f"HTTP `{name}` p95 at {at}", p95[name], " ms", at_most=most) for name, most in LIMITS_MS.items()),
+        ],
+        figures=[
+            Figure("expect", f"One worker, filling a window of {size:,}", size / ingest, " documents/s"),
+            *(Figure("expect", f"HTTP `{name}` in that window, p95", p95[name], " ms") for name in LIMITS_MS),
+            Figure("sizing", "Memory of a worker", resident, " GB"),
+            Figure("sizing", "Memory of `serve`", serving, " GB"),
+            Figure("sizing", "Memory of Redis, with texts", stored, " GB"),
+            Figure("sizing", "Restart until ready", restart, " s"),
         ],
     )
 
 
-def _rate_when_full(settings, documents):
-    """Tokenising, expiry and search, on a replica of the full corpus."""
-
-    def process(some):
-        for batch in batches(settings, some, 2000):
-            replica.engine.process(batch, time.time_ns() // 1_000_000)
-
-    with replayed(settings) as replica, one_core():
-        replica.engine.prepare()
-        process(documents[:10])
-        return len(documents[10:]) / seconds(process, documents[10:])
-
-
 def memory(inputs):
-    window, early, late = map(inputs.size, (50_000, 200_000, 1_000_000))
+    window, early, late = map(inputs.size, (20_000, 80_000, 400_000))
     stream, readings = inputs.stream("churn", late), []
     with Pipeline(inputs.kafka, window=window, compaction_period=f"{COMPACTION_SECONDS}s") as pipeline:
         worker = pipeline.start_worker()

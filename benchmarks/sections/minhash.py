@@ -11,15 +11,15 @@ BANDS = 32  # twice as many as in the timed runs, so that pairs down to a Jaccar
 
 
 def minhash(inputs):
+    name, documents = next(inputs.corpora())
+    alerted = {result.id for result in Corpus(match="cosine").add_many(documents).duplicates}
+    exact, texts = np.array([d["id"] in alerted for d in documents]), list(map(text_of, documents))
     rows = []
-    for name, documents in inputs.corpora():
-        alerted = {result.id for result in Corpus().add_many(documents).duplicates}
-        exact, texts = np.array([d["id"] in alerted for d in documents]), list(map(text_of, documents))
-        for peer in (peers.rensa, peers.gaoya, peers.datasketch) if alerted else ():
-            best = np.fromiter(peer(texts, bands=BANDS, verify=True), float)
-            rows.append([name, len(alerted), peer.__name__, *_at_best_threshold(best, exact)])
-    columns = ["", "Exact alerts", "Peer", "Jaccard threshold", "Share found", "Share of its alerts that are exact"]
-    return Result([Table("Each peer at the threshold that gives it the best F1 on that corpus", columns, rows)])
+    for peer in (peers.rensa, peers.gaoya) if alerted else ():
+        best = np.fromiter(peer(texts, bands=BANDS, verify=True), float)
+        rows.append([peer.__name__, *_at_best_threshold(best, exact)])
+    columns = ["", "Jaccard threshold", "Share found", "Share correct"]
+    return Result([Table(f"Of {len(alerted):,} cosine alerts on {name}", columns, rows)])
 
 
 def _at_best_threshold(best, exact):

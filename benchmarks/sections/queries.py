@@ -1,4 +1,4 @@
-"""Each query through each face, on a small and a large corpus, and over HTTP while a worker ingests."""
+"""Each query through each face, and over HTTP also while a worker ingests."""
 
 import random
 from contextlib import closing
@@ -12,9 +12,8 @@ import numpy as np
 from benchmarks.inputs import text_of
 from benchmarks.journals import write_journal
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Result, Table, Target
+from benchmarks.results import Figure, Result, Table, Target
 from benchmarks.timing import STREAMTFIDF, call, inputs_frozen, seconds
-from servers import free_port
 from streamtfidf import Client
 
 LIMITS_MS = {"search": 20, "similar": 50}
@@ -22,30 +21,33 @@ SEARCH_WORDS = 3
 
 
 def queries(inputs):
-    small, large, backlog, asked = map(inputs.size, (1000, 100_000, 30_000, 300))
-    documents = list(inputs.stream("news", large + backlog + asked))
-    rows, targets = [], []
-    for size in (small, large):
-        questions = _questions(documents[:size], documents[-asked:])
-        with Pipeline(inputs.kafka) as pipeline, inputs_frozen():
-            write_journal(pipeline.settings, documents[:size])
-            library, command = _library(pipeline.settings, questions), _command(pipeline.settings, questions)
-            port = free_port()
-            pipeline.start([*STREAMTFIDF, "serve", *_where(pipeline.settings), "--port", port], port).wait_until_ready()
-            idle = _http(port, questions)
-            busy = _while_ingesting(pipeline, port, questions, documents[large:-asked]) if size == large else {}
-        for name in questions:
-            spread = [*_spread(library[name]), *_spread(idle[name]), *_spread(busy.get(name))]
-            rows.append([size, f"`{name}`", *spread, 1000 * command[name]])
-    for name, limit in LIMITS_MS.items():
-        for when, times in (("idle", idle), ("during ingest", busy)):
-            what = f"HTTP `{name}` p95 on {large:,} documents, {when}"
-            targets.append(Target(what, _spread(times[name])[1], " ms", at_most=limit))
-    columns = ["Documents", "Query", "Library", "p95", "HTTP", "p95", "HTTP during ingest", "p95", "Command"]
-    return Result([Table(f"Median milliseconds on {inputs.name('news')}", columns, rows)], targets)
+    size, backlog, asked = map(inputs.size, (100_000, 30_000, 200))
+    documents = list(inputs.stream("news", size + backlog + asked))
+    questions = questions_about(documents[:size], documents[-asked:])
+    with Pipeline(inputs.kafka) as pipeline, inputs_frozen():
+        write_journal(pipeline.settings, documents[:size])
+        library, command = _library(pipeline.settings, questions), _command(pipeline.settings, questions)
+        port = pipeline.start_server().port
+        idle = http_times(port, questions)
+        busy = _while_ingesting(pipeline, port, questions, documents[size:-asked])
+    rows = [
+        [f"`{name}`", *percentiles(library[name]), *percentiles(idle[name]), *percentiles(busy[name]), command[name]]
+        for name in questions
+    ]
+    targets = [
+        Target(f"HTTP `{name}` p95 on {size:,} documents, {when}", percentiles(times[name])[1], " ms", at_most=limit)
+        for name, limit in LIMITS_MS.items()
+        for when, times in (("idle", idle), ("during ingest", busy))
+    ]
+    columns = ["", "Library", "p95", "HTTP", "p95", "HTTP during ingest", "p95", "Command"]
+    return Result(
+        [Table(f"Median milliseconds on {size:,} documents of {inputs.name('news')}", columns, rows)],
+        targets,
+        figures=[Figure("commands", f"`search`, which first replays {size:,}", command["search"] / 1000, " s")],
+    )
 
 
-def _questions(live, unseen):
+def questions_about(live, unseen):
     """For each query, the bodies to send. Texts are documents that the corpus has not seen."""
     rng, texts = random.Random(1), list(map(text_of, unseen))
     return {
@@ -70,14 +72,14 @@ def _library(settings, questions):
 
 
 def _command(settings, questions):
-    """The best of two whole processes."""
+    """Returns the milliseconds of one whole process for each query."""
     return {
-        name: min(seconds(call, *STREAMTFIDF, name, *_where(settings), "--", *body.values()) for body in bodies[:2])
+        name: 1000 * seconds(call, *STREAMTFIDF, name, *_where(settings), "--", *bodies[0].values())
         for name, bodies in questions.items()
     }
 
 
-def _http(port, questions):
+def http_times(port, questions):
     with closing(HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
         return _times(partial(_post, connection), questions)
 
@@ -109,6 +111,6 @@ def _where(settings):
     return "--redis-url", settings.redis_url, "--corpus", settings.corpus
 
 
-def _spread(times):
+def percentiles(times):
     """The median and p95, in milliseconds."""
-    return (1000 * np.percentile(times, [50, 95])).tolist() if times else [None, None]
+    return (1000 * np.percentile(times, [50, 95])).tolist()

@@ -12,7 +12,7 @@ from streamtfidf.state.compaction import Compactor
 
 
 def replay(inputs):
-    documents = list(inputs.stream("news", inputs.size(15_000)))
+    documents = list(inputs.stream("news", inputs.size(8000)))
     with RedisServer() as redis:
         large = Settings(redis_url=redis.url, corpus="large")
         single = Settings(redis_url=redis.url, corpus="single", batch_size=1)

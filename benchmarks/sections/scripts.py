@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from statistics import median
 
 from benchmarks.inputs import text_of
 from benchmarks.results import Result, Table, Target
@@ -21,12 +22,12 @@ def scripts(inputs):
         Corpus().add_many(documents)
 
     # These corpora are so small that making an empty one would show in the time.
-    best = defaultdict(list)
+    times = defaultdict(list)
     for _ in range(3 * inputs.repeats):
         fresh = {name: partial(Corpus().add_many, documents) for name, documents in languages.items()}
         for name, taken in race(fresh, 1).items():
-            best[name].append(taken)
-    speed = {name: sum(len(text_of(d).encode()) for d in languages[name]) / min(best[name]) / 1e6 for name in best}
+            times[name].append(taken)
+    speed = {name: sum(len(text_of(d).encode()) for d in languages[name]) / median(times[name]) / 1e6 for name in times}
     rows = [[name, len(languages[name]), rate, rate / speed["eng"]] for name, rate in speed.items()]
     caption = f"{inputs.name('multilingual')} through `add_many`; HTML is the English text marked up"
     targets = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Result, Table, Target
+from benchmarks.results import Figure, Result, Table, Target
 from benchmarks.timing import seconds
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.reindexing import Reindexer
@@ -35,6 +35,7 @@ def storage(inputs):
             Table(caption, ["Change", "ms"], [[name, taken * 1000] for name, taken in changes.items()]),
         ],
         [Target("One worker that stores texts, against one that does not", rate["all"] / rate["none"], "×", 0.85)],
+        figures=[Figure("commands", f"`reindex` of {len(documents):,}", changes["`reindex --stem english`"], " s")],
     )
 
 

@@ -4,33 +4,34 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Result, Table, Target
-from benchmarks.timing import PATIENCE_SECONDS
+from benchmarks.results import Figure, Median, Result, Table, Target
 from servers import wait_until
 from streamtfidf.worker.metrics import STEPS
 
 WORKER = "`streamtfidf run`, exactly once"
-PEERS = {"relay": "Bare transactional relay", "glue": "kafka-python, river, Redis and datasketch, at least once"}
+PEERS = {
+    "relay": "A relay with the worker's kafka-python settings",
+    "own_relay": "A relay on the worker's own Kafka code",
+    "glue": "kafka-python, river, Redis and datasketch, at least once",
+}
 SERIAL_STEPS = ("plan", "append")  # workers take turns at these
 
 
 def run(inputs):
-    name, documents = next(inputs.corpora())
-    times = defaultdict(list)
-    for _ in range(inputs.repeats):
-        for who in ("relay", WORKER, "glue"):
-            if sum(times[who]) < PATIENCE_SECONDS:
-                with Pipeline(inputs.kafka) as pipeline:
-                    pipeline.start_worker() if who == WORKER else pipeline.start_peer(who)
-                    pipeline.warm_up()
-                    released = pipeline.release(documents)
-                    times[who].append(pipeline.wait_until_drained() - released)
-    rate = {who: len(documents) / min(times[who]) for who in (WORKER, *PEERS)}
-    rows = [[PEERS.get(who, who), round(rate[who]), rate[WORKER] / rate[who]] for who in rate]
+    documents, rates = list(inputs.stream("news", inputs.size(150_000))), defaultdict(list)
+    turns = [("relay", documents), (WORKER, documents)] * inputs.repeats
+    for who, some in [*turns, ("own_relay", documents), ("glue", documents[: len(documents) // 20])]:
+        with Pipeline(inputs.kafka) as pipeline:
+            pipeline.start_worker() if who == WORKER else pipeline.start_peer(who)
+            pipeline.warm_up()
+            released = pipeline.release(some)
+            rates[who].append(len(some) / (pipeline.wait_until_drained() - released))
+    rate = {who: Median.of(rates[who]) for who in (WORKER, *PEERS)}
+    rows = [[PEERS.get(who, who), rate[who]] for who in rate]
     return Result(
-        [Table(f"{name}, {len(documents):,} documents", ["", "Documents/s", "`run` ÷ this"], rows)],
+        [Table(f"{len(documents):,} documents of {inputs.name('news')}", ["", "Documents/s"], rows)],
         [
-            Target("One worker against a bare relay", rate[WORKER] / rate["relay"], "×", at_least=0.5),
+            Target("One worker against the relay on kafka-python", rate[WORKER] / rate["relay"], "×", at_least=0.5),
             Target("One worker against the usual glue", rate[WORKER] / rate["glue"], "×", at_least=6),
         ],
     )
@@ -43,9 +44,8 @@ class Cost(NamedTuple):
 
 
 def workers(inputs):
-    documents = list(inputs.stream("news", inputs.size(40_000)))
-    rounds = [[_cost(inputs.kafka, documents, count) for count in (1, 2)] for _ in range(min(inputs.repeats, 2))]
-    one, two = (min(costs, key=lambda cost: cost.cpu) for costs in zip(*rounds, strict=True))
+    documents = list(inputs.stream("news", inputs.size(60_000)))
+    one, two = (_cost(inputs.kafka, documents, count) for count in (1, 2))
     each = 1e6 / len(documents)
     rows = [[count, cost.cpu * each, round(len(documents) / cost.seconds)] for count, cost in ((1, one), (2, two))]
     serial = sum(one.steps[step] for step in SERIAL_STEPS) / one.seconds
@@ -62,6 +62,10 @@ def workers(inputs):
             ),
         ],
         [Target("CPU a document, two workers against one", two.cpu / one.cpu, "×", at_most=1.25)],
+        figures=[
+            Figure("sizing", "Rate of two workers ÷ one", one.seconds / two.seconds),
+            Figure("sizing", "Part of a batch that workers must take in turn", 100 * serial, "%"),
+        ],
     )
 
 

@@ -90,6 +90,7 @@ def test_explain_adds_up_to_the_similarity(ask):
     assert sum(term["contribution"] for term in why["terms"]) == pytest.approx(why["similarity"])
     assert ask("explain", "b", "--json", "a").json == [why]
     shown = ask("explain", "a", "--text", "quay", terminal=True).out.splitlines()
+    assert ", contains: +" in shown[0] and "+quay" not in shown[0]
     assert shown[1].startswith("Score ") and ", title terms +" in shown[1]
     assert shown[3].endswith("in the text") and shown[4].startswith("quay")
 

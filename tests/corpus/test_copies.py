@@ -6,8 +6,12 @@ from collections import Counter
 import pytest
 
 from streamtfidf import Corpus
+from streamtfidf.cli.report import alert_lines
+from streamtfidf.corpus.engine import Engine
 from streamtfidf.corpus.live import reclaim
+from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
+from streamtfidf.text.analyzer import Analyzer
 from tests.corpus.streams import START, Pipeline
 from tests.reference import TF, Reference, assert_same_events
 
@@ -141,6 +145,29 @@ def test_alerts_and_explain_give_the_differences(old, new, expected):
     [match] = corpus.add("new", f"{STORY} {new}").matches
     for found in (match, corpus.explain("new", "old")):
         assert (found.relation, found.added_terms, found.removed_terms) == expected
+
+
+def test_a_report_shows_the_differences():
+    corpus = Corpus()
+    corpus.add("old", f"{STORY} Losses reach 1.5 tonnes")
+    matches = corpus.add("new", f"{STORY} Losses never reach 15 tonnes").matches
+    assert alert_lines("new", "", matches, 1, False).splitlines()[-1].strip() == "changed: +never -1.5 +15"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matches"),
+    [
+        *((*COPIES[kind][:2], True) for kind in ("the same", "a teaser", "a reply", "a numbered title")),
+        *((*pair, False) for pair in LOOK_ALIKES.values()),
+    ],
+)
+def test_a_document_stored_without_its_opening_still_matches_sensibly(old, new, matches):
+    """Format 1 has no digest of a text's first terms."""
+    engine, analyzer = Engine(Settings()), Analyzer(Settings())
+    stored = analyzer.analyze([Document("old", *old)])
+    stored.rows["opening"] = 0
+    engine.process(stored, 0)
+    assert engine.process(analyzer.analyze([Document("new", *new)]), 0).rows["match_count"].tolist() == [matches]
 
 
 def spelled(number):

@@ -20,12 +20,16 @@ if TYPE_CHECKING:
     from streamtfidf.library.events import DeletedEvent as DeletedEvent
     from streamtfidf.library.events import DuplicateEvent as DuplicateEvent
     from streamtfidf.library.events import StubEvent as StubEvent
+    from streamtfidf.library.events import SurgeEvent as SurgeEvent
     from streamtfidf.library.events import VectorEvent as VectorEvent
     from streamtfidf.library.results import Result as Result
     from streamtfidf.library.subscriber import Subscriber as Subscriber
     from streamtfidf.library.vectorizer import StreamingTfidfVectorizer as StreamingTfidfVectorizer
     from streamtfidf.records.match import Match as Match
     from streamtfidf.records.match import StoredDocument as StoredDocument
+    from streamtfidf.records.story import Story as Story
+    from streamtfidf.records.story import StoryDetail as StoryDetail
+    from streamtfidf.records.story import Surge as Surge
 
 _MODULES = {
     "errors": "BadFile BadQuery BadRecord NoSuchCorpus SettingError SetupError StreamTfidfError Unavailable "
@@ -33,11 +37,12 @@ _MODULES = {
     "library.client": "Client",
     "library.corpus": "Corpus",
     "library.deduping": "dedupe",
-    "library.events": "DeletedEvent DuplicateEvent StubEvent VectorEvent",
+    "library.events": "DeletedEvent DuplicateEvent StubEvent SurgeEvent VectorEvent",
     "library.results": "Result",
     "library.subscriber": "Subscriber",
     "library.vectorizer": "StreamingTfidfVectorizer",
     "records.match": "Match StoredDocument",
+    "records.story": "Story StoryDetail Surge",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

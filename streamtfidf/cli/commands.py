@@ -79,7 +79,7 @@ COMMANDS = {
     "backfill": Command("backfill:backfill", "load history from files, oldest first, and send subscribers no events",
         ("input", "kafka"), (FILES,)),
     "tail": Command("tail:tail", "print the output topic", ("kafka",), (
-        JSON, switch("--alerts", help="only duplicate alerts"), switch("--from-end", help="only new events"),
+        JSON, switch("--alerts", help="only duplicate alerts and surges"), switch("--from-end", help="only new events"),
         switch("--no-follow", help="stop at the present end"),
         argument("--corpus", dest="of_corpus", metavar="NAME", help="only this corpus's events, on a shared topic"),
     )),
@@ -110,6 +110,13 @@ COMMANDS = {
         argument("id", metavar="ID"), argument("other_id", metavar="OTHER_ID", nargs="?"),
         argument("--text", help="compare with this text, not another id"), TITLE, SCOPE, JSON,
     )),
+    "stories": Command("stories:stories", "list the stories of a corpus, or show one", ("redis",), (
+        argument("id", metavar="ID", nargs="?", help="show this story and its documents"),
+        argument("--sort", choices=("size", "growth", "time"), default="size", help="what comes first (size)"),
+        argument("--since", metavar="TIME", help="only those with a document since then, or in the last 2h, say"),
+        argument("--offset", type=int, default=0, metavar="N", help="leave out the first N"),
+        SCOPE, count(10, "how many"), JSON,
+    )),
     "export": Command("export:export", "print the live documents as JSON Lines, oldest first", ("redis",), (
         SCOPE, WHERE,
     )),
@@ -132,7 +139,7 @@ COMMANDS = {
         switch("--force", help="with --resend: also send those that would be held back, at the risk of overwriting"),
         JSON,
     )),
-    "reindex": Command("reindex:reindex", "change a corpus's text settings, scope or ids from its stored texts",
+    "reindex": Command("reindex:reindex", "change a corpus's text settings, scope or ids, or give it stories",
         WORKER, (switch("--yes", "-y", help="do not ask"),)),
     "erase": Command("erase:erase", "list some live documents, and delete them", ("redis", "kafka"), (
         SCOPE, WHERE, switch("--yes", "-y", help="do not ask"),

@@ -37,7 +37,7 @@ def evaluate(settings: Settings, arguments: argparse.Namespace) -> int:
 def _keeping(settings: Settings, field: str) -> Settings:
     """Settings under which the label is the one field that a document keeps."""
     try:
-        keeping = replace(settings, keep=(field,))
+        keeping = replace(settings, keep=(field,), stories=False)  # so that the field may be called `story`
     except SettingError as error:
         raise SettingError(str(error).replace("--keep", "--group-field")) from None
     if len(keeping.keep) != 1:
@@ -54,12 +54,17 @@ def _group(document: Document) -> str:
 def _show(evaluation: Evaluation, arguments: argparse.Namespace) -> None:
     queries, alerts = evaluation.queries, evaluation.alerts()
     recall = {k: hits / queries if queries else None for k, hits in evaluation.hits.items()}
+    b_cubed = evaluation.b_cubed() if evaluation.engine.settings.stories else None
     if wants_json(arguments):
         counts = {"documents": evaluation.documents, "queries": queries}
-        print_json({**counts, "recall": recall, "thresholds": [row._asdict() for row in alerts]})
+        stories = {"stories": b_cubed._asdict()} if b_cubed else {}
+        print_json({**counts, "recall": recall, "thresholds": [row._asdict() for row in alerts], **stories})
         return
     print(f"{counted(evaluation.documents, 'document')}, {queries:,} with an earlier duplicate\n")
     print_table(["top", "found", "recall"], [(k, evaluation.hits[k], share) for k, share in recall.items()])
     print()
     rows = [(f"{a.threshold:g}", a.alerts, a.labelled, a.labelled / a.alerts if a.alerts else None) for a in alerts]
     print_table(["threshold", "alerts", "labelled", "share"], rows)
+    if b_cubed:
+        print()
+        print_table(["stories", "precision", "recall", "F1"], [("B-cubed", *b_cubed)])

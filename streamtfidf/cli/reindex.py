@@ -24,20 +24,23 @@ def reindex(settings: Settings, arguments: argparse.Namespace) -> int:
         snapshot = reader.snapshot()
     given = {*given_settings(arguments, COMMANDS["reindex"].groups, os.environ), *(SKLEARN if settings.sklearn else ())}
     old = snapshot.settings(settings)
-    new = replace(old, **{name: value for name, value in fixed_settings(settings).items() if name in given})
+    changeable = {*fixed_settings(settings), "stories", "story_threshold"}
+    new = replace(old, **{name: getattr(settings, name) for name in changeable & given})
     changes = differences(fixed_settings(new), snapshot.stored, "{} from {} to {}")
-    if not changes and snapshot.versions == versions(new):
+    recount = bool(changes) or snapshot.versions not in (versions(new), {})
+    if not (recount or settings.stories):
         print(f"Corpus {settings.corpus} already has these settings.")
         return 0
     changes = changes or "the versions of Unicode and the stemmer to this program's"
 
     journal, progress = Journal(old), Progress()
     with closing(journal.connection):
-        reindexer = Reindexer(old, new, journal)
+        reindexer = Reindexer(old, new, journal, recount)
         total = reindexer.check()
         what = f"the {counted(total, 'document')} of corpus {settings.corpus}"
         if not arguments.yes:
-            confirm(f"This counts {what} again, and changes {changes}.", "nothing was reindexed")
+            doing = f"counts {what} again, and changes {changes}" if recount else f"gives stories to {what}"
+            confirm(f"This {doing}.", "nothing was reindexed")
 
         def show(done: int) -> None:
             progress.read(done, total)
@@ -47,5 +50,6 @@ def reindex(settings: Settings, arguments: argparse.Namespace) -> int:
             reindexer.run(show)
         finally:
             progress.hide()
-    print(f"Reindexed {what}, and changed {changes}. Start its workers with the new settings.")
+    done = f"Reindexed {what}, and changed {changes}" if recount else f"Gave stories to {what}"
+    print(f"{done}. Start its workers with the new settings.")
     return 0

@@ -1,10 +1,22 @@
-"""Alerts for people to read."""
+"""Alerts and stories for people to read."""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from streamtfidf.cli.terminal import BOLD, CYAN, DIM, YELLOW, cells, columns, shortened, shortened_id, styled
+from streamtfidf.cli.terminal import (
+    BOLD,
+    CYAN,
+    DIM,
+    YELLOW,
+    cells,
+    columns,
+    print_table,
+    shortened,
+    shortened_id,
+    styled,
+)
 from streamtfidf.library.events import Match
+from streamtfidf.records.story import Story
 
 LISTED = 3
 
@@ -20,6 +32,19 @@ def alert_lines(id: str, title: str, matches: Sequence[Match], match_count: int,
     if (rest := match_count - len(matches[:LISTED])) > 0:
         lines.append(styled(f"{' ' * 8}and {'over ' * truncated}{rest} more", DIM))
     return "\n".join(lines) + "\n"
+
+
+def surge_lines(story: str, title: str, keywords: Sequence[str], count: int) -> str:
+    width, start = max(columns(), 60), f"Surge of {count:,}  "
+    about = shortened(f"story {story}: {', '.join(keywords)}", width - 8)
+    return (
+        f"{styled(start, YELLOW)}{styled(shortened(title, width - len(start)), BOLD)}\n{' ' * 8}{styled(about, DIM)}\n"
+    )
+
+
+def print_stories(stories: Sequence[Story]) -> None:
+    rows = [(s.id, s.size, s.recent, "surging: " * s.surging + (s.title or ", ".join(s.keywords))) for s in stories]
+    print_table(["story", "size", "recent", "title"], rows, widest=max(columns(), 60) - 36)
 
 
 def differences_line(relation: str | None, added: Sequence[str] | None, removed: Sequence[str] | None) -> str:

@@ -9,16 +9,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamtfidf.cli.reading import Reading, counted
-from streamtfidf.cli.report import alert_lines
+from streamtfidf.cli.report import alert_lines, print_stories, surge_lines
 from streamtfidf.cli.scanning import scanned
 from streamtfidf.cli.terminal import wants_json
 from streamtfidf.corpus.engine import Answers, Encoder, Engine
 from streamtfidf.library.results import Results
 from streamtfidf.records.document import Document
 from streamtfidf.records.feeds import preset
+from streamtfidf.records.story import story_id
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED
 
+LARGEST_STORIES = 5
 Batches = Iterator[tuple[list[Document], Answers]]
 log = logging.getLogger(__name__)
 
@@ -68,10 +70,24 @@ def _write_report(reading: Reading, engine: Engine, batches: Batches) -> None:
             reading.progress.hide()
             print(alert_lines(result.id, result.title, result.matches, result.match_count, result.truncated))
             duplicates += 1
+        for row in np.flatnonzero(answers.batch.rows["surge_count"]).tolist():
+            if surge := answers.surge(row):
+                reading.progress.hide()
+                story = story_id(int(answers.batch.rows["story"][row])) or ""
+                print(surge_lines(story, surge.title, surge.keywords, surge.count))
         sys.stdout.flush()
+    if engine.settings.stories:
+        _write_largest_stories(engine)
     others = {"replaced": replaced, "deleted": deleted, "unchanged": reading.documents - added - deleted}
     others |= {"skipped": reading.skipped, "refused": reading.refused.total()}
     notes = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
     found = f"{counted(duplicates, 'duplicate')} at threshold {engine.settings.threshold:g}"
     among = counted(added - replaced, "document") + (f" ({notes})" if notes else "")
     print(f"{found} among {among}, in {time.monotonic() - reading.progress.started:.1f} s")
+
+
+def _write_largest_stories(engine: Engine) -> None:
+    largest = engine.stories(LARGEST_STORIES, 0, "size", None, None, time.time_ns() // 1_000_000)
+    if gathered := [story for story in largest if story.size > 1]:
+        print_stories(gathered)
+        print()

@@ -7,13 +7,14 @@ import sys
 import msgspec
 
 from streamtfidf.broker.reader import Reader, TopicRecord
-from streamtfidf.cli.report import alert_lines
+from streamtfidf.cli.report import alert_lines, surge_lines
 from streamtfidf.cli.terminal import DIM, columns, printable, shortened, styled, wants_json
 from streamtfidf.errors import Unavailable
-from streamtfidf.library.events import DuplicateEvent, VectorEvent, parse_event
+from streamtfidf.library.events import DuplicateEvent, SurgeEvent, VectorEvent, parse_event
 from streamtfidf.library.subscriber import corpus_of, is_of_corpus
 from streamtfidf.settings import Settings
 
+ALERTS = (b"duplicate", b"surge")
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +31,7 @@ def tail(settings: Settings, arguments: argparse.Namespace) -> int:
                 log.warning("%s; still trying", error)
                 continue
             for record in records:
-                wanted = not arguments.alerts or ("type", b"duplicate") in record.headers
+                wanted = not arguments.alerts or any(("type", kind) in record.headers for kind in ALERTS)
                 if not (wanted and is_of_corpus(record, arguments.of_corpus)):
                     continue
                 if not as_json and (corpus := corpus_of(record)) not in (shown, None):  # Corpora may share a topic.
@@ -53,6 +54,8 @@ def _for_people(record: TopicRecord) -> None:
         return
     if isinstance(event, DuplicateEvent):
         print(alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
+    elif isinstance(event, SurgeEvent):
+        print(surge_lines(event.story or "", event.title, event.keywords, event.count))
     else:
         about = ", ".join(event.keywords) if isinstance(event, VectorEvent) else f"({event.__struct_config__.tag})"
         print(styled(shortened(f"{event.id}  {about}", columns()), DIM))

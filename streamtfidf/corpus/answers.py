@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
+from streamtfidf.compiled.strings import Strings, string_at
 from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
@@ -14,8 +16,9 @@ from streamtfidf.corpus.live.store import Store, apply_row
 from streamtfidf.corpus.nearest.related import Nearest, catch_up_related, describe_related
 from streamtfidf.corpus.nearest.score import Sought
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, close_query, keep_best, limit_time, new_query, open_query
+from streamtfidf.records.story import Surge
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, Batch
+from streamtfidf.text.batch import ADDED, NO_STRINGS, Batch
 
 # Why `answer_rows` or `relate_rows` has returned.
 DONE, INDEX_FULL, MATCHES_FULL, NEAREST_FULL = range(4)
@@ -28,6 +31,7 @@ ANSWER = layout(
     related="i8",
     end="i8",
     original="i8",  # the match that arrived first
+    surge="i8",  # its place in `Answers.surges`, if the row has a `surge_count`
 )
 PROGRESS = layout(row="i8", deletes="i8", max_matches="i8", within="i8", related="i8")
 
@@ -39,6 +43,13 @@ class Answers(NamedTuple):
     rows: Array
     weights: Array  # one for each posting of the batch
     matches: Matches
+    surges: Strings = NO_STRINGS  # as MessagePack, since kernels take no objects
+
+    def surge(self, row: int) -> Surge | None:
+        """The surge that a row begins."""
+        if not self.batch.rows["surge_count"][row]:
+            return None
+        return msgspec.msgpack.decode(string_at(self.surges, self.rows["surge"][row]), type=Surge)
 
     def only(self, chosen: Array) -> "Answers":
         """For some of the rows."""

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from streamtfidf.compiled.arrays import Array, fields, grown
-from streamtfidf.compiled.strings import ABSENT, intern_each, pack, string_at
+from streamtfidf.compiled.strings import ABSENT, Strings, intern_each, pack, string_at
 from streamtfidf.corpus import answers as answering
 from streamtfidf.corpus import queries
 from streamtfidf.corpus.alerts import index
@@ -30,6 +30,7 @@ from streamtfidf.corpus.nearest.related import Nearest, new_nearest, ready_for_r
 from streamtfidf.corpus.nearest.search import Ranking
 from streamtfidf.corpus.queries import Subject
 from streamtfidf.corpus.scoring import MAX_K
+from streamtfidf.corpus.stories.index import StoryIndex
 from streamtfidf.corpus.survey.groups import Order
 from streamtfidf.corpus.survey.history import Point, SpanName
 from streamtfidf.corpus.survey.rising import RisingTerm
@@ -40,6 +41,7 @@ from streamtfidf.errors import BadQuery, StreamTfidfError, UnknownDocument
 from streamtfidf.records.document import KEEP_TEXT, PUT, Document
 from streamtfidf.records.kept import conditions
 from streamtfidf.records.match import Match, Relation, StoredDocument
+from streamtfidf.records.story import Story, StoryDetail
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import DELETED, ID, NO_STRINGS, NO_TIME, SCOPE, Batch, relabelled
 from streamtfidf.text.weighting import WEIGHTINGS
@@ -113,6 +115,7 @@ class Engine:
 
     _index: index.Index
     _copies: Copies
+    _stories: StoryIndex
     _nearest: Nearest
 
     def __init__(self, settings: Settings, holds_texts: bool = False) -> None:
@@ -146,7 +149,9 @@ class Engine:
     def process(self, batch: Batch, now: int) -> Answers:
         """Expires, plans and answers at once, for a corpus that has no journal."""
         self.expire(now)
-        return self._answer(batch, self._plan(batch, now))
+        numbers = self._plan(batch, now)
+        self._plan_stories(batch, numbers)
+        return self._answer(batch, numbers)
 
     def expire(self, now: int) -> None:
         while expiry := self.plan_expiry(now):
@@ -160,7 +165,21 @@ class Engine:
     @guarded
     def plan(self, batch: Batch, now: int, budget: int) -> tuple[Batch, Counts]:
         """Plans the first rows of a batch, at least one, stopping once they change the df of `budget` terms."""
-        return self._tally(batch, self._plan(batch, now), budget)
+        numbers = self._plan(batch, now)
+        planned, counts = self._tally(batch, numbers, budget)
+        self._plan_stories(planned, numbers)
+        return planned, counts
+
+    @guarded
+    def with_stories(self, history: Batch) -> Batch:
+        """For the next rows of a corpus that is being built again, which only add: the same rows with new sketches.
+
+        A row keeps its story, or is given one if it has none. No surge begins.
+        """
+        history = history._replace(sketch=np.zeros(len(history.postings), np.uint8))
+        numbers = self._numbers(history)
+        self._stories.plan(self.store, history, numbers, history=True)
+        return history
 
     @guarded
     def tally(self, expiry: Batch, budget: int) -> tuple[Batch, Counts]:
@@ -210,20 +229,23 @@ class Engine:
 
     @guarded
     def prepare(self) -> None:
-        """Brings the indexes that `answer` uses up to date, so that the next call is quick."""
-        self._index = index.caught_up(self._index, self.store)
-        self._copies = caught_up_copies(self._copies, self.store)
+        """Brings the indexes that `plan` and `answer` use up to date, so that the next call is quick."""
+        self.alert_indexes()
         if self.settings.related:
             self.prepare_related()
+        if self.settings.stories:
+            self._stories.prepare(self.store)
 
     @guarded
     def prepare_related(self) -> None:
         """Brings the index behind `related` up to date. Its first use builds it."""
         self._nearest = ready_for_related(self._nearest, self.store)
 
+    @guarded
     def alert_indexes(self) -> AlertIndexes:
-        """The indexes that `answer` uses, brought up to date."""
-        self.prepare()
+        """The indexes that alerts use, brought up to date."""
+        self._index = index.caught_up(self._index, self.store)
+        self._copies = caught_up_copies(self._copies, self.store)
         return AlertIndexes(self._index, self._search, self._copies)
 
     @guarded
@@ -237,6 +259,7 @@ class Engine:
         """Gives back the space of removed documents now. The engine also does so by itself."""
         self._index, self._nearest = index.new_index(self.settings.threshold), new_nearest(self.settings.rank)
         self._copies = new_copies(self.settings)
+        self._stories = StoryIndex(self.settings)
         self._packing = reclaim.prepare(self.store)
         self._finish_packing()
 
@@ -351,6 +374,21 @@ class Engine:
         terms = completions(self.store, self.ranking, subject.scope, start, typed, bool(self.settings.stem))
         return [queries.completed(self.store, subject, typed, term, count, in_title) for term in terms]
 
+    @guarded
+    def stories(self, k: int, offset: int, sort: str, since: int | None, scope: str | None, now: int) -> list[Story]:
+        """A page of the stories that have gained a document since a time."""
+        return self._stories.stories(self.store, checked_k(k), offset, sort, since, scope, now)
+
+    @guarded
+    def story(self, id: str, k: int, offset: int, scope: str | None, now: int) -> StoryDetail:
+        """A story with a page of its documents, without their texts."""
+        return self._stories.story(self.store, id, checked_k(k), offset, scope, now)
+
+    @guarded
+    def story_sizes(self, ids: Sequence[str]) -> list[int]:
+        """How many live documents each story has. Even without ids, it brings the index of stories up to date."""
+        return self._stories.sizes(self.store, ids)
+
     # The rest is private, and runs only under the guard.
 
     def _recover(self) -> None:
@@ -362,6 +400,7 @@ class Engine:
         self._index, self._search = index.new_index(self.settings.threshold), new_search(self.settings.threshold)
         self._copies = new_copies(self.settings)
         self._nearest = new_nearest(self.settings.rank)
+        self._stories = StoryIndex(self.settings)
         self._deltas = np.zeros(0, np.int32)
         self._interrupted = False
 
@@ -406,6 +445,10 @@ class Engine:
         plan_rows(self.store, batch, self._policy, operator.index(now))
         return numbers
 
+    def _plan_stories(self, planned: Batch, numbers: Array) -> None:
+        if self.settings.stories:
+            self._stories.plan(self.store, planned, numbers)
+
     def _tally(self, batch: Batch, numbers: Array, budget: int) -> tuple[Batch, Counts]:
         self._deltas = grown(self._deltas, 0, len(self.store.terms))
         return tally(self.store, batch, numbers, operator.index(budget), self._deltas)
@@ -423,7 +466,15 @@ class Engine:
                 self._enlarge_matches()
         batch = Batch(batch.rows, batch.postings, batch.terms, batch.labels, NO_STRINGS, batch.sketch)
         named = self._with_deleted_names(batch) if progress.deletes else batch
-        return Answers(named, answers.rows, answers.weights, self.work.matches.emptied())
+        return Answers(named, answers.rows, answers.weights, self.work.matches.emptied(), self._surges(answers))
+
+    def _surges(self, answers: Answers) -> Strings:
+        """Describes the surges that the rows just applied begin, and points their answers to them."""
+        beginning = answers.batch.rows["surge_count"].nonzero()[0]
+        if not len(beginning):
+            return NO_STRINGS
+        answers.rows["surge"][beginning] = np.arange(len(beginning))
+        return pack(list(map(msgspec.msgpack.encode, self._stories.surges(self.store, answers.batch.rows))))
 
     def _answer_rows(self, numbers: Array, answers: Answers) -> int:
         if self.settings.related:

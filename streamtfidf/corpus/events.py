@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, copy_bytes, layout
+from streamtfidf.compiled.arrays import Array, Fields, copy_bytes, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.json_text import (
     ESCAPED_BYTES,
@@ -29,12 +29,12 @@ from streamtfidf.records.document import kafka_key
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, DELETED, ID, KEPT, LABELS, NO_TIME, SCOPE, TITLE, Batch
 
-TYPES = ("vector", "duplicate", "deleted")
-VECTOR, DUPLICATE, DELETION = range(3)
+TYPES = ("vector", "duplicate", "deleted", "surge")
+VECTOR, DUPLICATE, DELETION, SURGE = range(4)
 FORMS = ("terms", "hashed", "none")
 TERMS, HASHED, NO_VECTOR = range(3)
 # The parts of a row's events that are written before the kernel runs, and how many there are.
-DUPLICATE_OF, MATCHES, RELATED, PIECES = range(4)
+DUPLICATE_OF, MATCHES, RELATED, SURGE_FIELDS, PIECES = range(5)
 EVENT = layout(type="u1", row="i8", start="i8", end="i8")
 
 
@@ -51,11 +51,11 @@ class Encoder:
         self._form = FORMS.index(settings.vectors)
 
     def encode(self, answers: Answers) -> Events:
-        """A vector and perhaps an alert for each added row, and a `deleted` for each delete."""
+        """A vector, perhaps an alert and perhaps a surge for each added row, and a `deleted` for each delete."""
         batch, pieces = answers.batch, self._pieces(answers)
         vectors = published(batch, answers.weights, self._form == HASHED, self._settings.max_terms)
         room = _most_bytes(batch).sum() + 2 * len(pieces.data)
-        out, index = np.empty(room, np.uint8), np.empty(2 * len(batch.rows), EVENT)
+        out, index = np.empty(room, np.uint8), np.empty(3 * len(batch.rows), EVENT)
         index = index[: _encode(answers, self._form, vectors, pieces, np.empty(TOP_TERMS, np.int64), out, index)]
         return Events(out[: index["end"][-1] + 1].tobytes() if len(index) else b"", index)
 
@@ -80,7 +80,9 @@ class Encoder:
 
     def _pieces(self, answers: Answers) -> Strings:
         matches = answers.matches.built(0, len(answers.matches.records), _time_text)
-        pieces = [b"null", b"", b"[]" if self._settings.related else b""] * len(answers.rows)
+        pieces = [b"null", b"", b"[]" if self._settings.related else b"", b""] * len(answers.rows)
+        for row in np.flatnonzero(answers.batch.rows["surge_count"]).tolist():
+            pieces[PIECES * row + SURGE_FIELDS] = _json(answers.surge(row))[1:-1]
         rows = np.flatnonzero(answers.rows["end"] > answers.rows["matches"])
         places = answers.rows[["matches", "related", "end", "original"]][rows].tolist()
         for first, (start, related, end, original) in zip((PIECES * rows).tolist(), places, strict=True):
@@ -105,18 +107,20 @@ def _time_text(time: int) -> str | None:
     ] + "Z"
 
 
-FIXED_BYTES = 300  # more than the keys and numbers of one event take
+FIXED_BYTES = 350  # more than the keys and numbers of one event take
 POSTING_BYTES = WEIGHT_BYTES + 11  # a weight, a hashed index of nine digits, and two commas
 
 
 def _most_bytes(batch: Batch) -> Array:
     """For each row, more than `_encode` writes for it apart from the pieces.
 
-    A row has two events at most, each with the labels. Its terms stand in the vector, and again as keywords.
+    A row has three events at most, each with the labels. Its terms stand in the vector, and again as keywords.
     """
     rows, offsets = batch.rows, batch.labels.offsets
     labels = ESCAPED_BYTES * (offsets[rows["label"] + LABELS] - offsets[rows["label"]])
-    return np.asarray(2 * (FIXED_BYTES + labels + rows["term_bytes"]) + POSTING_BYTES * (rows["end"] - rows["start"]))
+    return np.asarray(
+        3 * (FIXED_BYTES + labels) + 2 * rows["term_bytes"] + POSTING_BYTES * (rows["end"] - rows["start"])
+    )
 
 
 @kernel
@@ -129,10 +133,12 @@ def _encode(
         if row.effect != ADDED and row.effect != DELETED:
             continue
         answer = answers.rows[i]
-        for number in range(1 + (answer.match_count > 0)):
+        sent = row.effect == ADDED, answer.match_count > 0, row.effect == DELETED, row.surge_count > 0
+        for kind, name in enumerate((b"vector", b"duplicate", b"deleted", b"surge")):
+            if not sent[kind]:
+                continue
             event = index[count]
-            event.type, event.row, event.start = DELETION if row.effect == DELETED else number, i, at
-            name = b"vector" if event.type == VECTOR else b"duplicate" if event.type == DUPLICATE else b"deleted"
+            event.type, event.row, event.start = kind, i, at
             at = put(out, put(out, put(out, at, b'{"type":"'), name), b'","id":')
             at = put_string(out, at, labels.data, labels.offsets, row.label + ID)
             at = put_integer(out, put(out, at, b',"seq":'), row.seq, 1)
@@ -148,13 +154,19 @@ def _encode(
                 at = put_integer(out, put(out, at, b',"match_count":'), answer.match_count, 1)
                 at = put(out, at, b',"truncated":true' if answer.truncated else b',"truncated":false')
                 at = _put_piece(out, at, b',"matches":', pieces, PIECES * i + MATCHES)
+            elif event.type == SURGE:
+                at = _put_piece(out, at, b",", pieces, PIECES * i + SURGE_FIELDS)
             elif not row.removes:
                 at = put(out, at, b',"was_live":false')
+            if row.story:
+                at = _put_story(row, out, at)
             if row.time != NO_TIME:
                 at = put_time(out, put(out, at, b',"timestamp":'), row.time)
             if labels.offsets[row.label + SCOPE + 1] > labels.offsets[row.label + SCOPE]:
                 at = put_string(out, put(out, at, b',"scope":'), labels.data, labels.offsets, row.label + SCOPE)
-            at = put(out, _put_piece(out, at, b"", labels, row.label + KEPT), b"}\n")
+            if event.type != SURGE:  # which is about a story, and has fields that a document may keep, such as `count`
+                at = _put_piece(out, at, b"", labels, row.label + KEPT)
+            at = put(out, at, b"}\n")
             event.end = at - 1
             count += 1
     return count
@@ -165,6 +177,14 @@ def _put_piece(out: Array, at: int, key: bytes, pieces: Strings, number: int) ->
     """Writes JSON that is ready, after its key. An empty piece is left out."""
     start, end = pieces.offsets[number], pieces.offsets[number + 1]
     return copy_bytes(out, put(out, at, key), pieces.data, start, end) if end > start else at
+
+
+@step
+def _put_story(row: Fields, out: Array, at: int) -> int:
+    at = put(out, at, b',"story":"')
+    for place in range(16):
+        out[at + place] = b"0123456789abcdef"[row.story >> (60 - 4 * place) & 15]
+    return put_integer(out, put(out, at + 16, b'","story_size":'), row.story_size, 1)
 
 
 @step

@@ -90,13 +90,16 @@ class Corpus(Queries):
             saved.save(self._engine, Path(path))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The corpus that `save` wrote to `path`. It runs no code from the file, and raises `BadFile` for damage."""
+    def load(cls, path: str | os.PathLike[str], *, stories: bool = False) -> Self:
+        """The corpus that `save` wrote to `path`. It runs no code from the file, and raises `BadFile` for damage.
+
+        With `stories`, a corpus that was saved without stories gets them, and so does each of its documents.
+        """
         from streamtfidf.library import saved
 
         corpus = cls.__new__(cls)
         with open(path, "rb") as file:
-            corpus._open(saved.read(file, str(path)))
+            corpus._open(saved.read(file, str(path), stories))
         return corpus
 
     def __getstate__(self) -> bytes:

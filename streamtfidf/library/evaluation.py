@@ -24,6 +24,14 @@ class Alerts(NamedTuple):
     labelled: int  # those with a document of their own group among their ten best matches
 
 
+class BCubed(NamedTuple):
+    """Averages over the labelled documents."""
+
+    precision: float  # the share of a document's story that has its group, leaving out unlabelled documents
+    recall: float  # the share of its group that is in its story
+    f1: float
+
+
 class Member(NamedTuple):
     name: Name
     group: str
@@ -43,9 +51,11 @@ class Evaluation:
         self.documents = self.labelled = self.queries = 0
         self.hits = dict.fromkeys(RANKS, 0)
         # What `--match copy` accepts does not follow from the cosine, so each other threshold has its own engine.
+        settings = replace(settings, stories=False)
         self._others = [Engine(replace(settings, threshold=t)) for t in THRESHOLDS if t != settings.threshold]
         self._alerts: Counter[float] = Counter()  # by threshold
         self._labelled_alerts: Counter[float] = Counter()
+        self._stories: dict[Name, tuple[str, int]] = {}  # the group and story of each labelled document
         self._live: dict[int, Member] = {}  # by seq
         self._groups: defaultdict[str, dict[Name, int]] = defaultdict(dict)  # live documents, with `born`, by group
 
@@ -69,11 +79,20 @@ class Evaluation:
                 self._score(answered, row, member)
                 if member.group:
                     self._groups[member.group][name] = born
+                    self._stories[name] = member.group, int(rows["story"][row])
 
     def alerts(self) -> list[Alerts]:
         """What each usual threshold, and the one that is set, would have raised."""
         thresholds = sorted({*THRESHOLDS, self.engine.settings.threshold})
         return [Alerts(t, self._alerts[t], self._labelled_alerts[t]) for t in thresholds]
+
+    def b_cubed(self) -> BCubed:
+        """How well stories agree with groups. An edited document counts once, by its last labelled version."""
+        pairs = self._stories.values()
+        both, groups, stories = Counter(pairs), Counter(g for g, _ in pairs), Counter(s for _, s in pairs)
+        precision = sum(count**2 / stories[story] for (_, story), count in both.items()) / len(pairs)
+        recall = sum(count**2 / groups[group] for (group, _), count in both.items()) / len(pairs)
+        return BCubed(precision, recall, 2 * precision * recall / (precision + recall))
 
     def _score(self, answered: dict[float, Answered], row: int, member: Member) -> None:
         self.documents += 1

@@ -18,7 +18,12 @@ class _Event(msgspec.Struct, kw_only=True, tag_field="type", repr_omit_defaults=
     corpus: str | None = None  # from the record's header, which version 0.1 did not send
 
 
-class VectorEvent(_Event, tag="vector"):
+class _InStory(_Event, kw_only=True):
+    story: str | None = None  # None without `--stories`
+    story_size: int | None = None  # its live documents, this one included
+
+
+class VectorEvent(_InStory, tag="vector"):
     documents: int
     keywords: list[str]
     duplicate_of: str | None
@@ -26,12 +31,21 @@ class VectorEvent(_Event, tag="vector"):
     related: list[Match] = []
 
 
-class DuplicateEvent(_Event, tag="duplicate"):
+class DuplicateEvent(_InStory, tag="duplicate"):
     title: str
     duplicate_of: str
     match_count: int
     truncated: bool
     matches: list[Match]
+
+
+class SurgeEvent(_InStory, tag="surge"):
+    """The document has begun a surge of its story."""
+
+    title: str
+    keywords: list[str]
+    count: int  # the story's documents within `--surge-within` of this one
+    ids: list[str]  # the latest twenty of those, newest first
 
 
 class DeletedEvent(_Event, tag="deleted"):
@@ -47,13 +61,15 @@ class StubEvent(_Event, tag="stub"):
     source: dict[str, Any]
 
 
-Event = VectorEvent | DuplicateEvent | DeletedEvent | StubEvent
+Event = VectorEvent | DuplicateEvent | SurgeEvent | DeletedEvent | StubEvent
 _parse_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def parse_event(value: bytes, corpus: str | None = None) -> Event:
     """Raises `msgspec.DecodeError` for anything but an event."""
     fields = _parse_object(value)
-    kept = {} if fields.get("type") == "stub" else {name: fields[name] for name in fields.keys() - EVENT_FIELDS}
+    # `story` may be a kept field of a corpus that has no stories.
+    names = fields.keys() - {*EVENT_FIELDS, *["story"] * ("story_size" in fields)}
+    kept = {} if fields.get("type") in ("stub", "surge") else {name: fields.pop(name) for name in names}
     event: Event = msgspec.convert({**fields, "kept": kept, "corpus": corpus}, Event)
     return event

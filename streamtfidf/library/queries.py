@@ -2,8 +2,10 @@
 
 import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from streamtfidf.errors import BadQuery, SetupError
 from streamtfidf.library.results import heaviest_first
 from streamtfidf.records.document import Document
 from streamtfidf.records.match import Match, Relation, StoredDocument
+from streamtfidf.records.story import Story, StoryDetail
+from streamtfidf.records.timestamps import milliseconds
 from streamtfidf.settings import Settings
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import Batch, refusal
@@ -214,6 +218,37 @@ class Queries(ABC):
         if self.settings.rank == "cosine":
             return Explanation(similarity, terms, *differences, similarity, {"similarity": similarity})
         return Explanation(similarity, terms, *differences, round(sum(parts.values()), 6), parts)
+
+    def stories(
+        self,
+        k: int = 10,
+        *,
+        offset: int = 0,
+        sort: str = "size",
+        since: datetime | str | float | None = None,
+        scope: Id | None = None,
+    ) -> list[Story]:
+        """The k stories after the first `offset`, those of one document included.
+
+        `sort` is "size", "growth" (most documents in the last `surge_within`) or "time" (latest document first).
+        With `since`, only stories that have a document from that time on are listed.
+        """
+        try:
+            start = None if since is None else milliseconds(since)
+        except ValueError as error:
+            raise BadQuery(f"since {error}") from None
+        with self.lock:
+            return self.current().stories(k, offset, sort, start, self._scope(scope), time.time_ns() // 1_000_000)
+
+    def story(self, id: str, k: int = 10, *, offset: int = 0, scope: Id | None = None) -> StoryDetail:
+        """The story with this `id`, and its k newest documents after the first `offset`.
+
+        Raises `UnknownDocument` if it has no live document.
+        """
+        with self.lock:
+            story = self.current().story(str(id), k, offset, self._scope(scope), time.time_ns() // 1_000_000)
+        *documents, earliest = self.with_texts([*story.documents, story.earliest])
+        return msgspec.structs.replace(story, documents=documents, earliest=earliest)
 
     def weights(self, *terms: str) -> dict[str, Weight]:
         """Each term's df and IDF. Words that no document has as typed give the terms that they are tokenised to."""

@@ -12,6 +12,7 @@ from streamtfidf.compiled.strings import decoded_terms
 from streamtfidf.corpus.engine import TOP_TERMS, Answers, datetime_of, hashed_vector
 from streamtfidf.records.kept import kept_fields
 from streamtfidf.records.match import Match
+from streamtfidf.records.story import Surge, story_id
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import ADDED, ID, KEPT, SCOPE, TITLE
 
@@ -100,6 +101,21 @@ class Result:
     def related(self) -> list[Match]:
         """Empty unless the corpus was made with `related=K`."""
         return self._matches("related", "end")
+
+    @property
+    def story(self) -> str | None:
+        """The id of its story. None unless the corpus was made with `stories=True`."""
+        return story_id(int(self._answers.batch.rows["story"][self._row]))
+
+    @property
+    def story_size(self) -> int | None:
+        """The number of live documents in its story, this one included."""
+        return int(self._answers.batch.rows["story_size"][self._row]) or None
+
+    @property
+    def surge(self) -> Surge | None:
+        """The surge of its story that this document begins, if any."""
+        return self._answers.surge(self._row)
 
     def __repr__(self) -> str:
         return f"Result(id={self.id!r}, keywords={self.keywords}, duplicate_of={self.duplicate_of!r})"

@@ -54,7 +54,7 @@ def write(engine: Engine, file: BinaryIO) -> None:
         archive.writestr("corpus.json", msgspec.json.encode(manifest))
 
 
-def read(file: BinaryIO, name: str) -> Engine:
+def read(file: BinaryIO, name: str, add_stories: bool = False) -> Engine:
     """Raises `BadFile`, which calls the file `name`, unless all of it is sound."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -63,9 +63,13 @@ def read(file: BinaryIO, name: str) -> Engine:
                 raise BadFile(f"{name} has format {manifest.format}, and this version reads {FORMAT}; upgrade it")
             # A tuple is taken as it is, whereas a list of stop words could name a file to read.
             manifest.settings["stop_words"] = tuple(manifest.settings["stop_words"])
+            add_stories = add_stories and not manifest.settings.get("stories")
+            if add_stories:
+                manifest.settings["stories"] = True
             engine = Engine(Settings(**manifest.settings), holds_texts=True)
             for part in range(manifest.parts):
-                engine.apply(_part(archive, part, engine))
+                batch = _part(archive, part, engine)
+                engine.apply(engine.with_stories(batch) if add_stories else batch)
             engine.advance(manifest.seq, manifest.ingested)
             return engine
     except BadFile:

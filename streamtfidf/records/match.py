@@ -35,3 +35,4 @@ class StoredDocument(msgspec.Struct, frozen=True):
     scope: str | None
     kept: dict[str, Any]
     seq: int  # of its latest change
+    story: str | None = None

@@ -65,6 +65,11 @@ class Settings:
     related: int = option(0, "matching", v.whole(0, 100), "K", "list K earlier documents like it on each vector")
     rank: str = option("likely", "matching", v.one_of("likely", "cosine"), "ORDER",
         "likely, which orders related documents by title and age as well, or cosine alone")
+    stories: bool = option(False, "matching", v.switch, "", "gather the reports of each event under a lasting id")
+    story_threshold: float = option(0.16, "matching", v.fraction, "SCORE", "higher makes stories tighter, lower looser")
+    surge: int = option(5, "matching", v.whole(0, 1000), "N",
+        "send a surge event when a story gains N documents within --surge-within; 0 is never")
+    surge_within: float = option(3600.0, "matching", v.period, "DURATION", "that time, by the documents' timestamps")
 
     vectors: str = option("terms", "output", v.one_of("terms", "hashed", "none"), "FORM", "terms, hashed or none")
     max_terms: int = option(0, "output", v.whole(0, 1_000_000), "N", "publish only a vector's N heaviest terms")
@@ -125,6 +130,8 @@ class Settings:
             object.__setattr__(self, name, self.parsed(name, getattr(self, name), flag(name)))
         if self.input_topic in (self.output_topic, self.alerts_topic, self.dlq_topic):
             raise SettingError("--input-topic must differ from the topics written to, or a worker reads its own output")
+        if self.stories and "story" in self.keep:
+            raise SettingError("--keep cannot name `story` with --stories, as events have a field of that name")
         if self.dlq_topic in (self.output_topic, self.alerts_topic):
             raise SettingError("--dlq-topic must differ from the topics of events, or subscribers get refused records")
 

@@ -11,7 +11,7 @@ from typing import Any
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 EVENT_FIELDS = (
     *("type", "id", "seq", "documents", "vector", "keywords", "duplicate_of", "related", "timestamp", "scope"),
-    *("title", "match_count", "truncated", "matches", "was_live"),
+    *("title", "match_count", "truncated", "matches", "was_live", "story_size"),
 )
 
 

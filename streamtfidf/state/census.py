@@ -6,7 +6,7 @@ from streamtfidf.compiled.arrays import Array, grown, layout
 from streamtfidf.state.replica import Replica
 from streamtfidf.text.batch import ADDED, Batch
 
-SEEN = layout(seq="i8", ingested="i8", has_text="?", live="?")
+SEEN = layout(seq="i8", ingested="i8", has_text="?", in_story="?", live="?")
 
 
 class Census(Replica):
@@ -23,13 +23,13 @@ class Census(Replica):
         self._seen = grown(self._seen, start, self._size)
         seen, new = self._seen[: self._size], self._seen[start : self._size]
         new["seq"], new["ingested"], new["has_text"] = added["seq"], added["ingested"], added["has_text"]
-        new["live"] = True
+        new["in_story"], new["live"] = added["story"] != 0, True
         if len(seen):  # Compaction may have dropped a document and kept its removal.
             places = np.searchsorted(seen["seq"], rows["removes"]).clip(max=len(seen) - 1)
             seen["live"][places[seen["seq"][places] == rows["removes"]]] = False
 
     def live(self) -> Array:
-        """The `seq`, `ingested` and `has_text` of each live document, oldest first."""
+        """The `seq`, `ingested`, `has_text` and `in_story` of each live document, oldest first."""
         seen = self._seen[: self._size]
         return np.asarray(seen[seen["live"]])
 

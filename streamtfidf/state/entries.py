@@ -27,7 +27,7 @@ from streamtfidf.text.batch import ADDED, LABELS, NO_SKETCH, NOTHING, POSTING, R
 SEED = 2
 LEVEL = 1
 ALWAYS = ("effect", "seq", "removes", "time")  # what any row stores; its other fields count only if it adds a document
-STORED = list(dict.fromkeys([*ALWAYS, *COPIED, "term_bytes"]))
+STORED = list(dict.fromkeys([*ALWAYS, *COPIED, "term_bytes", "story_size", "surge_count"]))
 STORED_ROW = repack_fields(ROW[STORED]).newbyteorder("<")
 LABEL_NAMES = ("id", "scope", "title", "key", "kept")  # in the order of a batch's labels
 

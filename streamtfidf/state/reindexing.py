@@ -1,4 +1,4 @@
-"""Counts a corpus again from its stored texts, under other fixed settings.
+"""Counts a corpus again from its stored texts, under other fixed settings, or gives its documents stories.
 
 The new corpus is built as a draft beside the old one, and one script swaps them. Until then the old one is untouched.
 """
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from streamtfidf.compiled.strings import pack
 from streamtfidf.corpus.engine import COPIED, Counts, Text
 from streamtfidf.errors import SetupError, StreamTfidfError, Unavailable
 from streamtfidf.records.document import Document
@@ -16,14 +17,15 @@ from streamtfidf.records.kept import kept_fields
 from streamtfidf.records.values import name_of
 from streamtfidf.settings import Settings
 from streamtfidf.state.census import Census
-from streamtfidf.state.entries import decode_entries
+from streamtfidf.state.entries import decode_entries, with_distinct_terms
 from streamtfidf.state.journal import TERM_BUDGET, Journal, Progress, new_entry
+from streamtfidf.state.layout import FORMAT
 from streamtfidf.state.reader import Snapshot
 from streamtfidf.state.replica import PAGE_BYTES, Replica
 from streamtfidf.state.scripts import run_script
 from streamtfidf.state.texts import frames_of
 from streamtfidf.text.analyzer import Analyzer
-from streamtfidf.text.batch import ADDED, ID, KEPT, KEY, NO_TIME, SCOPE, Batch, refusal
+from streamtfidf.text.batch import ADDED, ID, KEPT, KEY, NO_TIME, SCOPE, Batch, refusal, selected
 
 BATCH_ROWS = 2000
 ANALYZED = ("time", "heading", "body", "opening", "title_terms", "has_text")
@@ -31,10 +33,13 @@ HISTORY = [name for name in COPIED if name not in ANALYZED]  # what a document o
 
 
 class Reindexer:
-    """Each method raises `SetupError` where the corpus cannot be reindexed, and the corpus is then as it was."""
+    """Each method raises `SetupError` where the corpus cannot be reindexed, and the corpus is then as it was.
 
-    def __init__(self, old: Settings, new: Settings, journal: Journal) -> None:
-        self._old, self._journal = old, journal
+    Without `recount`, the documents keep their terms, so their texts need not be stored.
+    """
+
+    def __init__(self, old: Settings, new: Settings, journal: Journal, recount: bool = True) -> None:
+        self._old, self._journal, self._recount = old, journal, recount
         self._new = replace(new, window=0, max_age=0, store_text="all")
         self._census = Census(old, journal)
 
@@ -47,7 +52,7 @@ class Reindexer:
         while not self._census.step("head"):
             pass
         live = self._census.live()
-        if missing := np.count_nonzero(~live["has_text"]):
+        if self._recount and (missing := np.count_nonzero(~live["has_text"])):
             advice = "with --store-text all, each gets one when it is next edited"
             raise self._refused(f"{missing:,} of its {len(live):,} documents have no stored text; {advice}")
         return len(live)
@@ -55,9 +60,11 @@ class Reindexer:
     def run(self, progress: Callable[[int], None]) -> None:
         """`progress` is told how many documents are done."""
         self.check()
+        if self._stopped().format != FORMAT:  # The draft's entries must not stand under an older format's name.
+            self._journal.open()
         journal, epoch = self._journal, self._stopped().epoch
         journal.drop_draft()
-        draft = Replica(self._new, Journal(self._new, draft=True))
+        draft = Replica(replace(self._new, stories=False), Journal(self._new, draft=True))
         try:
             with closing(draft.journal.connection):
                 self._build(draft, progress)
@@ -75,15 +82,17 @@ class Reindexer:
 
     def _build(self, draft: Replica, progress: Callable[[int], None]) -> None:
         draft.journal.open()
-        analyzer = Analyzer(self._new)
+        analyzer, stories = Analyzer(self._new), self._new.stories or self._census.live()["in_story"].any()
         for old in self._live_batches():
-            texts = self._census.texts(old.rows["seq"].tolist())
-            batch = analyzer.analyze([self._document(old, row, text) for row, text in enumerate(texts)])
+            batch = self._counted_again(old, analyzer) if self._recount else self._with_texts(old)
+            if self._new.scope != self._old.scope:  # A story must not span scopes.
+                old.rows["story"] = 0
             while len(batch.rows):
                 planned, counts = draft.engine.plan(batch, int(old.rows["ingested"][0]), TERM_BUDGET)
                 self._check_plan(planned)
                 size = len(planned.rows)
                 planned.rows[HISTORY] = old.rows[HISTORY][:size]
+                planned = draft.engine.with_stories(planned) if stories else planned
                 self._append(draft, planned, counts._replace(seq=int(planned.rows["seq"][-1])))
                 batch, old = batch.with_rows(batch.rows[size:]), old.with_rows(old.rows[size:])
             progress(draft.engine.documents)
@@ -94,10 +103,21 @@ class Reindexer:
     def _live_batches(self) -> Iterator[Batch]:
         live, after = np.ascontiguousarray(self._census.live()["seq"]), 0
         while (page := self._journal.read(after, self._census.seq, PAGE_BYTES)).headers:
-            batch, after = decode_entries(page.entries, self._old), page.headers[-1].seq
+            batch, after = with_distinct_terms(decode_entries(page.entries, self._old)), page.headers[-1].seq
             rows = batch.rows[(batch.rows["effect"] == ADDED) & np.isin(batch.rows["seq"], live)]
             for start in range(0, len(rows), BATCH_ROWS):
                 yield batch.with_rows(rows[start : start + BATCH_ROWS])
+
+    def _counted_again(self, old: Batch, analyzer: Analyzer) -> Batch:
+        texts = self._census.texts(old.rows["seq"].tolist())
+        return analyzer.analyze([self._document(old, row, text) for row, text in enumerate(texts)])
+
+    def _with_texts(self, old: Batch) -> Batch:
+        batch, seqs = selected(old, old.rows), old.rows["seq"].tolist()
+        texts = self._census.texts(seqs) if batch.rows["has_text"].any() else [None] * len(seqs)
+        for row in np.flatnonzero(batch.rows["has_text"] & [text is None for text in texts]).tolist():
+            raise self._refused(f"the text of {batch.label(row, ID).decode()[:200]!r} is missing from Redis")
+        return batch._replace(texts=pack([part.encode() for text in texts for part in text or ("", "")]))
 
     def _document(self, batch: Batch, row: int, text: Text | None) -> Document:
         id, scope, key = (batch.label(row, which).decode() for which in (ID, SCOPE, KEY))

@@ -52,6 +52,7 @@ class Analyzer:
         self._stripped = np.empty(USUAL_TOKENS, np.uint8)
         self._title_weight = settings.title_weight
         self._stores_texts = settings.store_text != "none"
+        self._has_sketch = settings.stories
         self._ignored: list[re.Pattern[str]] = []
         self._rewriter = None
         if settings.stop_words or settings.stem or settings.ngrams > 1:
@@ -90,7 +91,7 @@ class Analyzer:
         places = np.zeros(len(terms.offsets), np.uint32)
         size = _count(tokens, np.frombuffer(b"".join(numbers), np.int64), self._title_weight, places, batch)
         postings.resize(size, refcheck=False)  # a slice would hold on to the room for every token
-        return batch
+        return batch._replace(sketch=np.zeros(size, np.uint8)) if self._has_sketch else batch  # for the plan to fill
 
     def unfinished_word(self, text: str) -> str:
         """The token at the very end of a text, before stop words and stemming. Empty if it ends in anything else."""

@@ -41,6 +41,12 @@ ROW = layout(
     removes="i8",  # the seq of the document that it replaces, deletes or pushes out, or 0
     removed_slot="i8",  # that document's slot, which holds only in the engine that made the plan
     ingested="i8",
+    # These are 0 without stories.
+    story="i8",  # its id
+    joined="i8",  # the time of the version with which it joined that story
+    story_size="i4",
+    surge_count="i4",  # 0 unless it begins a surge
+    surge_role="u1",  # see `corpus/stories/roster.py`
 )
 POSTING = layout(term="u4", count="u4")
 NO_STRINGS = pack([])

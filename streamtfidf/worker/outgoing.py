@@ -29,7 +29,8 @@ class Composer:
         self._encoder = encoder
         self._size_limit = size_limit
         self._headers = [self._event_headers(name) for name in TYPES]
-        self._topics = (settings.output_topic, settings.alerts_topic or settings.output_topic, settings.output_topic)
+        alerts = settings.alerts_topic or settings.output_topic
+        self._topics = [alerts if name in ("duplicate", "surge") else settings.output_topic for name in TYPES]
 
     def compose(self, answers: Answers | None, items: Sequence[Item], committed: Mapping[int, int]) -> Outgoing:
         """Only for records at or beyond the committed offset. That one rule keeps anything from being sent twice.

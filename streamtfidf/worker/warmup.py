@@ -1,6 +1,7 @@
 """Compiles or loads every kernel that a worker needs before it joins its group, so that no batch waits for one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from streamtfidf.corpus.engine import Encoder, Engine
 from streamtfidf.records.document import Document
@@ -25,5 +26,10 @@ def warm_up(settings: Settings, beat: Callable[[], None]) -> Engine:
     Encoder(settings).encode(answers)
     engine.apply(batch)
     engine.prepare()
+    if settings.stories:  # A surge needs kernels of its own.
+        copies = [Document(str(number), "warm", "up") for number in range(settings.surge)]
+        others = [Document(f"other {number}", "", str(number)) for number in range(99)]  # so that a table grows
+        Engine(replace(settings, window=0)).process(Analyzer(settings).analyze([*copies, *others]), 0)
+        beat()
     engine.reclaim()
     return engine

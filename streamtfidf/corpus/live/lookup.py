@@ -12,6 +12,7 @@ from streamtfidf.corpus.live.names import NONE, SEPARATOR, only_slot
 from streamtfidf.corpus.live.store import COPIED, Store, count_of, entries_of, first_from, slot_of, term_of
 from streamtfidf.records.kept import kept_fields
 from streamtfidf.records.match import StoredDocument
+from streamtfidf.records.story import story_id
 from streamtfidf.text.batch import ADDED, LABELS, NO_STRINGS, NO_TIME, POSTING, ROW, Batch
 
 ANY_SCOPE = -2  # in place of a scope's number; `ABSENT` is a scope that no document has
@@ -101,10 +102,11 @@ def described(store: Store, slots: Array) -> list[StoredDocument]:
     """Documents without their texts."""
     documents, labels = store.documents[slots], unpack(_pairs(store.labels, slots))
     ids, scopes = (map(bytes.decode, unpack(take(store.names.table, documents[name]))) for name in ("id", "scope"))
+    stories = map(story_id, documents["story"].tolist())
     columns = ids, labels[::2], documents["time"].tolist(), scopes, labels[1::2], documents["seq"].tolist()
     return [
-        StoredDocument(id, title.decode(), None, datetime_of(time), scope or None, kept_fields(kept), seq)
-        for id, title, time, scope, kept, seq in zip(*columns, strict=True)
+        StoredDocument(id, title.decode(), None, datetime_of(time), scope or None, kept_fields(kept), seq, story)
+        for id, title, time, scope, kept, seq, story in zip(*columns, stories, strict=True)
     ]
 
 

@@ -33,7 +33,8 @@ STATE = layout(
     **dict(zip(Weighting._fields, ("f8", "i8", "i8", "f8", "?", "?", "?"), strict=True)),
 )
 # A document has these fields of the row that added it. Entries of the journal store the same ones.
-COPIED = ("seq", "born", "ingested", "time", "heading", "body", "opening", "title_terms", "has_text")
+STORY_FIELDS = ("story", "joined", "surge_role")
+COPIED = ("seq", "born", "ingested", "time", "heading", "body", "opening", "title_terms", "has_text", *STORY_FIELDS)
 DOCUMENT = layout(
     seq="i8",
     born="i8",
@@ -42,6 +43,8 @@ DOCUMENT = layout(
     heading="u8",
     body="u8",
     opening="u8",
+    story="i8",
+    joined="i8",
     start="i8",  # its entries
     size="i4",
     title_terms="i4",  # how many of its first entries are terms of the title
@@ -51,6 +54,7 @@ DOCUMENT = layout(
     key="i4",
     live="?",
     has_text="?",
+    surge_role="u1",
 )
 TERM = layout(
     log_df="f8",  # ln(df + b)
@@ -289,3 +293,4 @@ def copy_row(document: Fields, row: Fields) -> None:
     document.seq, document.born, document.ingested, document.time = row.seq, row.born, row.ingested, row.time
     document.heading, document.body, document.opening = row.heading, row.body, row.opening
     document.title_terms, document.has_text = row.title_terms, row.has_text
+    document.story, document.joined, document.surge_role = row.story, row.joined, row.surge_role

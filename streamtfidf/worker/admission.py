@@ -1,7 +1,9 @@
 """What a new worker checks before it joins the group or writes to Redis. One that is refused has changed nothing."""
 
 import logging
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from streamtfidf.broker.interface import Broker
 from streamtfidf.errors import SetupError, Unavailable
@@ -50,9 +52,9 @@ class Admission:
         settings, snapshot = self._settings, self._journal.check()
         if snapshot is None:
             return
-        stored_age = snapshot.stored["max_age"] or float("inf")
-        shorter_age = settings.max_age and (settings.shrink or settings.max_age < stored_age)
-        if not (shorter_age or 0 < settings.window < snapshot.stats.documents):
+        if settings.max_age >= (snapshot.stored["max_age"] or math.inf):
+            settings = replace(settings, max_age=0)
+        if not (settings.max_age or 0 < settings.window < snapshot.stats.documents):
             return
         census, now = Census(settings, self._journal), self._now()
         follow(census)

@@ -4,8 +4,10 @@ import re
 from functools import partial
 
 import pytest
+from kafka import KafkaProducer
 
 from servers import RedisCluster, RedisSentinel, RedisServer
+from streamtfidf.cli.dlq.letters import read_letters
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.state.layout import keys_of
 from streamtfidf.state.reader import Reader
@@ -61,6 +63,20 @@ def test_a_refused_record_larger_than_redis_has_room_for_is_passed_on_whole(kafk
         monkeypatch.setattr(Composer, "_dead_letter", failing_once)
         start(settings).drained().stop()
     assert [(letter.key, letter.value) for letter in read(settings, settings.dlq_topic)] == [(b"big", value)]
+    assert outline(settings) == ["vector a", "vector b"] and "partition 0, offset 1" in caplog.text
+
+
+def test_a_record_that_expands_past_redis_and_the_limit_is_a_dead_letter(kafka_settings, kafka_server, start, caplog):
+    with RedisServer(config=["maxmemory 50mb"]) as server:
+        settings = kafka_settings(redis_url=server.url, partitions=1)
+        send(settings, doc("a", "lift"))
+        options = {"compression_type": "zstd", "max_request_size": 1 << 30}
+        with KafkaProducer(bootstrap_servers=kafka_server.address, **options) as producer:
+            producer.send(settings.input_topic, bytes(60 << 20)).get(30)
+        send(settings, doc("b", "ramp"))
+        start(settings).drained().stop()
+    [letter] = read_letters(settings)
+    assert (letter.reason, letter.omitted, letter.source.offset) == ("over_limit", True, 1)
     assert outline(settings) == ["vector a", "vector b"] and "partition 0, offset 1" in caplog.text
 
 

@@ -49,9 +49,8 @@ def test_a_small_cut_and_an_age_limit_that_the_corpus_had_need_no_consent(settin
     send(settings(partitions=1), *(doc(f"d{n}", "all") for n in range(20)))
     start(settings(max_age="1h")).drained().stop()
     start(settings(max_age="1h", window=18)).until(lambda: counts(settings())[0] == 18).stop()
-    start(settings(max_age="1h"), Clock(lambda: time.time() + 7200, time.sleep)).until(
-        lambda: not counts(settings())[0]
-    )
+    later = Clock(lambda: time.time() + 7200, time.sleep)
+    start(settings(max_age="1h", window=17), later).until(lambda: not counts(settings())[0])
 
 
 def test_shrink_rescues_a_worker_that_died_of_its_corpus(settings, start, monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tests.reference import Reference, assert_same_events
 
 HOUR = 3_600_000
+POSTINGS_READ = 128
 
 
 @dataclass(eq=False)
@@ -69,10 +70,16 @@ class StoryReference(Reference):
         stays = old is not None and old.story == new.story
         if stays:
             new.joined, new.counted, new.in_surge = old.joined, old.counted, old.in_surge
-        self.members[identity] = new
-        story = [member for member in self.members.values() if member.story == new.story]
+        self._enter(identity, new)
+        story = self._members_of(new.story)
         surge = [] if stays else self._surge(new, story)
         return [event | {"story": new.story, "story_size": len(story)} for event in events + surge]
+
+    def _enter(self, identity, member):
+        self.members[identity] = member
+
+    def _members_of(self, story):
+        return [member for member in self.members.values() if member.story == story]
 
     def _sketch(self, counts):
         def weight(term):
@@ -89,15 +96,19 @@ class StoryReference(Reference):
         shared = max(support(new.sketch, old.terms, 2), support(old.sketch, new.terms, 2))
         return shared >= 0.3 or not (new.terms or old.terms)
 
-    def _neighbours(self, new):
-        """(closeness, similarity, member), closest first."""
+    def _scores(self, new):
+        """By member, latest first."""
         scores, read = Counter(), Counter()
         for other in reversed(self.members.values()):
             for term in other.sketch.keys() & new.sketch.keys() if other.scope == new.scope else ():
                 read[term] += 1
-                scores[other] += other.sketch[term] * new.sketch[term] * (read[term] <= 128)
+                scores[other] += other.sketch[term] * new.sketch[term] * (read[term] <= POSTINGS_READ)
+        return scores
+
+    def _neighbours(self, new):
+        """(closeness, similarity, member), closest first."""
         found = []
-        for other, score in scores.items():
+        for other, score in self._scores(new).items():
             similarity, hours = score / 63**2, abs(new.joined - other.joined) // HOUR
             if similarity >= 0.05:
                 fading = 0.2 + 0.8 / (1 + hours / 168)
@@ -108,12 +119,12 @@ class StoryReference(Reference):
         by_story, threshold = {}, self.settings.story_threshold
         for neighbour in self._neighbours(new):
             by_story.setdefault(neighbour[2].story, []).append(neighbour)
-        sizes, votes = Counter(member.story for member in self.members.values()), {}
+        votes = {}
         for story, neighbours in by_story.items():
             vote = 0.0
             for closeness, _, _ in neighbours:  # `sum` would round differently in each version of Python
                 vote += closeness
-            vote /= min(sizes[story], 100) ** 0.4
+            vote /= min(len(self._members_of(story)), 100) ** 0.4
             terms = set().union(*(member.terms for _, _, member in neighbours))
             titles = max(support(new.headline, terms, 4), support(neighbours[0][2].headline, new.terms, 4))
             if min(vote, max(n[1] for n in neighbours)) >= threshold and (titles >= 0.2 or not new.headline):

@@ -37,7 +37,7 @@ def settings_on(first, name):
 
 def leave_open(broker, settings):
     """Write a whole transaction, and return the producer that is yet to end it."""
-    assignment, inside = start(broker), broker._publisher
+    (assignment, _), inside = recover(broker), broker._publisher
     offsets, producer = broker._member.as_commit({0: 1}, 0), inside._producer
     inside._markers.begin(producer.epoch, [settings.output_topic], list(offsets))
     producer.write_transaction(
@@ -82,10 +82,22 @@ def test_a_transaction_that_ends_while_its_partition_has_no_leader_keeps_its_out
                 broker._publisher.transact(events(own, b"second"), broker._member.as_commit({0: 2}, 0), None)
             assignment, _ = recover(broker)
         relay(broker, assignment, events(own, b"last"), 2)
-        expected = [b"first", b"last"] if commit else [b"last"]
-        wait_until(lambda: broker.poll(0.1, 1) and output(own) == expected, 20, f"{expected} in {own.corpus}")  # noqa: B023
+        assert output_up_to_last(broker, own) == ([b"first", b"last"] if commit else [b"last"])
     assert caplog.text.count("Kafka skipped the commit marker") == 2
     assert caplog.text.count("Kafka skipped the abort marker") == 2
+
+
+def output_up_to_last(broker, settings):
+    """A worker looks after the transactions of dead ones while it polls."""
+
+    def attempt():
+        try:
+            broker.poll(0.1, 1)
+        except Unavailable:  # A broker that has just started may not know every topic yet.
+            recover(broker)
+        return b"last" in (values := output(settings)) and values
+
+    return wait_until(attempt, 30, f"the last event of {settings.corpus}")
 
 
 def write_and_fail(producer, messages, offsets, group_metadata, deadline):
@@ -101,7 +113,6 @@ def test_a_successor_frees_the_offsets_whose_marker_was_skipped(cluster, make_br
     wait_until(lambda: first.leaders(OFFSETS) == [2], 30, "the offsets to move")
     settings = settings_on(first, "offsets")
     dying = make_broker(settings)
-    recover(dying)
     producer = leave_open(dying, settings)
     dying._member.close()
 

@@ -74,7 +74,7 @@ def test_a_part_of_a_feed_that_arrives_a_moment_late_keeps_its_place(
 
 
 def test_a_created_topic_has_one_partition_and_its_records_no_header(kafka_settings):
-    settings = kafka_settings(partitions=1)
+    settings = kafka_settings(partitions=None)
     feed(settings, [b"x"] * 20, in_order=True)
     with Reader(settings, [settings.input_topic]) as reader:
         assert [(record.partition, record.headers) for record in reader] == [(0, [])] * 20

@@ -6,20 +6,27 @@ from collections import Counter, defaultdict, deque
 import numpy as np
 from scipy import sparse
 
+from tests.chaos.stories import check_stories
+
 THRESHOLD = 0.8
 SEARCHES = 1500
+CHANGES = ("vector", "deleted")
 
 
-def check(records, events, df, documents):
+def check(settings, records, events, df, documents):
     """For the default weighting, `--match cosine`, and a window that is never full. Returns a summary, or raises.
 
     Every vector and every listed match is recomputed. A sample of searches is repeated by brute force.
     """
-    changes = sorted((event for event in events if event["type"] != "duplicate"), key=lambda event: event["seq"])
+    changes = sorted((event for event in events if event["type"] in CHANGES), key=lambda event: event["seq"])
     alerts = {event["seq"]: event for event in events if event["type"] == "duplicate"}
-    assert len({change["seq"] for change in changes}) + len(alerts) == len(events), "a seq was published twice"
+    assert len({(event["seq"], event["type"] in CHANGES or event["type"]) for event in events}) == len(events), (
+        "a seq was published twice"
+    )
     assert alerts.keys() == {change["seq"] for change in changes if change.get("duplicate_of")}, "alerts were lost"
-    corpus = _Corpus(_term_counts(records, changes))
+    taken = _records_of(records, changes)
+    words = [None if each.get("deleted") else each["title"].split() * 3 + each["text"].split() for each in taken]
+    corpus = _Corpus([each and Counter(each) for each in words])
     stride = len(changes) // SEARCHES + 1
     for row, change in enumerate(changes):
         where = f"{change['id']} at seq {change['seq']}"
@@ -41,24 +48,25 @@ def check(records, events, df, documents):
             assert (change["duplicate_of"], alert["match_count"]) == (first, len(found)), f"{where}: wrong matches"
     assert documents == len(corpus.rows), "N in Redis is wrong"
     assert df == {term: corpus.df[n] for term, n in corpus.columns.items() if corpus.df[n]}, "df in Redis is wrong"
-    return f"{len(changes):,} changes and {len(alerts):,} alerts, each once and right; df of {len(df):,} terms exact"
+    summary = f"{len(changes):,} changes and {len(alerts):,} alerts, each once and right; df of {len(df):,} terms exact"
+    return f"{summary}; {check_stories(settings, taken, events)}"
 
 
-def _term_counts(records, changes):
-    """For each change, or None for a delete. An id's versions must each have one event, in the order sent."""
+def _records_of(records, changes):
+    """The record behind each change. An id's versions must each have one event, in the order sent."""
     versions = defaultdict(deque)
     for record in records:
         if not versions[record["id"]] or versions[record["id"]][-1] != record:
             versions[record["id"]].append(record)
-    counts = []
+    taken = []
     for change in changes:
         assert versions[change["id"]], f"{change['id']} has an event too many"
         record = versions[change["id"]].popleft()
         assert change["type"] == ("deleted" if record.get("deleted") else "vector"), f"{change['id']}: wrong type"
-        counts.append(None if record.get("deleted") else Counter(record["title"].split() * 3 + record["text"].split()))
+        taken.append(record)
     lost = [id for id, left in versions.items() if left]
     assert not lost, f"{len(lost)} ids lack an event, such as {lost[:3]}"
-    return counts
+    return taken
 
 
 class _Corpus:

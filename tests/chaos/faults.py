@@ -58,7 +58,7 @@ class Deployment(ExitStack):
         # A Redis that loses writes may repeat a seq, which the checker would rightly refuse.
         self.redis = self.enter_context(RedisServer(append_only=True, config=["appendfsync always"]))
         self._redis_proxy = self.enter_context(Proxy(self.redis.port))
-        shared = {"partitions": PARTITIONS, "tokenizer": "sklearn", "match": "cosine"}
+        shared = {"partitions": PARTITIONS, "tokenizer": "sklearn", "match": "cosine", "stories": True, "surge": 3}
         self.direct = Settings(bootstrap_server=self.kafka.address, redis_url=self.redis.url, **shared)
         self._settings = Settings(
             bootstrap_server=self.kafka_proxy.address,

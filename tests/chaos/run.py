@@ -55,7 +55,7 @@ def run_chaos(folder, documents, faults, seed, kafka_version, say=print):
     late = deployment.kafka_proxy.late_deliveries
     say(f"{late} requests arrived late, and workers supplied {skipped} skipped markers")
     say(", ".join(f"{count} {fault}" for fault, count in Counter(plan).items()))
-    return check(records, events, df, live)
+    return check(settings, records, events, df, live)
 
 
 def _send_held_back(deployment, records):

@@ -4,6 +4,7 @@ from itertools import accumulate
 from random import Random
 
 VOCABULARY = [f"w{rank}" for rank in range(30_000)]
+START = 1_700_000_000  # A document is made each second from then on.
 ZIPF = list(accumulate(1 / (rank + 5) for rank in range(len(VOCABULARY))))
 
 
@@ -19,6 +20,7 @@ def make_stream(documents, seed):
         if not other or kind < 0.85:
             ids.append(f"d{len(ids)}")
             record = {"id": ids[-1], "title": " ".join(words(2, 5)), "text": " ".join([*words(15, 40), ids[-1]])}
+            record["timestamp"] = START + len(records)
             if other and kind < 0.08:
                 record |= {"title": other["title"], "text": " ".join([other["text"], *words(0, 12)])}
         elif kind < 0.93:

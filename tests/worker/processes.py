@@ -12,7 +12,9 @@ def flags(settings):
     """Of the settings that are not at their defaults."""
     arguments = []
     for name in Settings.options():
-        if (value := getattr(settings, name)) != getattr(Settings(), name):
+        if (value := getattr(settings, name)) is True:
+            arguments.append(flag(name))
+        elif value != getattr(Settings(), name):
             value = f"{value:g}s" if Settings.options()[name].metavar == "DURATION" else value
             arguments += [f"{flag(name)}={each}" for each in (value if isinstance(value, tuple) else [value])]
     return arguments

@@ -8,11 +8,9 @@ from typing import Any
 
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.feeds import Feed, Record, fitting_preset, preset
-from streamtfidf.records.fields import Plan, is_about_others, listed, plan_for, words_of
+from streamtfidf.records.fields import TEXT_WORDS, TITLE_WORDS, Plan, is_about_others, listed, plan_for, words_of
 from streamtfidf.settings import Settings
 
-TITLE_WORDS = {"title", "subject", "headline", "heading", "summary"}
-TEXT_WORDS = {"text", "body", "content", "description", "html", "markdown", "narrative", "details"}
 LONGEST_TITLE = 200
 MAX_DEPTH, MAX_LEAVES = 4, 500
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
@@ -26,6 +24,15 @@ def is_prose(text: str, least: int = 4) -> bool:
     if len(words) >= 12 or sum(word[0].isalpha() and not word[0].isupper() for word in words) >= least:
         return True
     return not text.isascii() and len(UNSPACED.findall(text, 0, 400)) >= 3 * least
+
+
+def may_hold_words(record: Record, plan: Plan) -> bool:
+    """Quickly clear a record whose unread fields are only numbers and codes, with names that suggest no more."""
+    for name in plan.unread:
+        value = record[name]
+        if (" " in value or not value.isascii()) if isinstance(value, str) else isinstance(value, list | dict):
+            return True
+    return plan.has_telling_name
 
 
 def check_text_is_read(record: Record, plan: Plan, settings: Settings, title: str, has_field: bool) -> None:

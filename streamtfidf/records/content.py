@@ -21,7 +21,9 @@ from streamtfidf.records.json_files import read_json
 from streamtfidf.records.streams import (
     CHUNK_BYTES,
     GZIP_MAGIC,
+    USUAL_TAGS,
     as_utf8,
+    check_elements,
     check_expansion,
     peek,
     read_chunks,
@@ -63,7 +65,7 @@ def read_source(source: Source, origin: Origin, count: Callable[[int], None]) ->
             yield []  # Lets go of what was gathered, as opening a pipe may block.
         for items in _read_file(source, origin, count):
             if items:
-                line, is_empty = items[-1].line, is_empty and not any(item.record for item in items)
+                line, is_empty = items[-1].line, is_empty and not any(item.record or item.error for item in items)
                 yield items
     except (BadRecord, OSError) as error:
         cause = error if isinstance(error, BadRecord) else BadRecord("undecodable", error.strerror or str(error))
@@ -103,7 +105,9 @@ def _read_file(source: Source, origin: Origin, count: Callable[[int], None]) -> 
         elif format == "rss":
             from streamtfidf.records.syndication import read_feed
 
-            yield read_feed(read_whole(chunks), origin)
+            content = read_whole(chunks)
+            check_elements(content.count(b"<"), source.size or USUAL_TAGS)
+            yield read_feed(content, origin)
         else:
             yield from _read_text(format, chunks, source, origin)
 

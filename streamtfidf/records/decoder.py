@@ -9,7 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from streamtfidf.errors import BadRecord
-from streamtfidf.records.advice import check_text_is_read, check_title_is_read, no_text_field, option
+from streamtfidf.records.advice import check_text_is_read, check_title_is_read, may_hold_words, no_text_field, option
 from streamtfidf.records.document import (
     DELETE,
     KEEP_TEXT,
@@ -200,10 +200,12 @@ class Decoder:
         ):
             raise BadRecord("no_text_field", "the record holds many documents; send each by itself, as `feed` does")
         title_words, text_words = self._words(title), self._words(text)
+        if not may_hold_words(record, plan):
+            return title_words, text_words
         may_lack_text = settings.text_field != NO_FIELD and (text is MISSING or not settings.text_field)
-        if plan.unread and not text_words and may_lack_text:
+        if not text_words and may_lack_text:
             check_text_is_read(record, plan, settings, title_words, has_field=text is not MISSING)
-        if plan.unread and title is MISSING and settings.title_field != NO_FIELD:
+        if title is MISSING and settings.title_field != NO_FIELD:
             check_title_is_read(record, plan, self.feed, text_words)
         return title_words, text_words
 

@@ -17,6 +17,9 @@ MISSING: Any = type("Missing", (), {})()  # No such field, as opposed to a null 
 # These values of the field options name no field.
 NO_FIELD = ("none",)
 KAFKA_KEY = ("kafka_key",)
+# The last words of names that suggest a title or a text.
+TITLE_WORDS = {"title", "subject", "headline", "heading", "summary"}
+TEXT_WORDS = {"text", "body", "content", "description", "html", "markdown", "narrative", "details"}
 
 Path = tuple[str, ...]  # The first step is spelled as the record spells it.
 Getter = Callable[[Record], Any]
@@ -36,6 +39,7 @@ class Plan(msgspec.Struct):
     sure_of_id: bool  # The id is named by an option, or has a name that can mean nothing else.
     other_ids: list[str]  # fields that are not read, but may be the id
     unread: list[str]  # fields that are not read, but may hold a title or a text
+    has_telling_name: bool  # One of those has a name that says so.
     may_hold_many: bool  # The record may be a response that holds the documents in a list.
 
     @property
@@ -90,6 +94,9 @@ def plan_for(keys: Iterable[str], settings: Settings, feed: Feed) -> Plan:
         sure_of_id=sure_of_id,
         other_ids=[] if id or sure_of_id else ids,
         unread=unread,
+        has_telling_name=any(
+            word in TITLE_WORDS or word in TEXT_WORDS for key in unread for word in words_of(key)[-1:]
+        ),
         may_hold_many=bool(lists) or not (id or has_usual_text),
     )
 

@@ -17,6 +17,7 @@ TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"' + STRING_BODY + rb'")*+', re.DOTAL
 TO_VALUE = re.compile(rb"[\s,]*+")
 TO_SCALAR_END = re.compile(rb'[^"{}\[\],\r\n]*+')
 LINES_TO_JUDGE_BY = 5
+MAX_CONTAINERS = 1_000_000
 
 
 def read_json(chunks: Iterator[bytes], origin: Origin, by_line: bool) -> Iterator[list[Item]]:
@@ -88,6 +89,9 @@ def _unpacked(item: Item, origin: Origin, place: int) -> list[Item]:
     """Return the records of a saved response or table, which the decoder has refused; or else the item as it is."""
     if not item.error or item.error.reason not in ("no_text_field", "over_limit") or len(item.record) > MAX_WHOLE_BYTES:
         return [item]
+    if item.record.count(b"{") + item.record.count(b"[") > MAX_CONTAINERS:
+        detail = f"the response is over the limit of {MAX_CONTAINERS:,} objects and lists; save it as JSON Lines"
+        return [origin.refused(BadRecord("over_limit", detail), item.line)]
     try:
         value = parse_json(item.record) if item.record.lstrip().startswith(b"{") else None
     except BadRecord:

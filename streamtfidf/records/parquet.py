@@ -24,11 +24,12 @@ def read_parquet(file: IO[bytes], size: int, origin: Origin) -> Iterator[list[It
     try:
         table = ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False)
         for batch in table.iter_batches(_batch_rows(table.metadata, size), use_threads=False):
-            expanded += batch.nbytes
+            plain = _plain(batch)
+            expanded += plain.nbytes
             check_expansion(expanded, size, 1000)
             if origin.saved:
                 origin.saved.batches.append(batch)
-            for record in _in_microseconds(batch).to_pylist():
+            for record in plain.to_pylist():
                 number += 1
                 items.append(origin.item(record, number, number))
             if len(items) >= BATCH_ROWS or expanded - yielded >= CHUNK_BYTES:
@@ -50,11 +51,13 @@ def _batch_rows(metadata: Any, size: int) -> int:
     return int(min(max(BATCH_BYTES // largest, 8), BATCH_ROWS))
 
 
-def _in_microseconds(batch: Any) -> Any:
-    """Python's datetime has no nanoseconds, so pyarrow would refuse them or load pandas."""
+def _plain(batch: Any) -> Any:
+    """Spell out categories, so that their size shows, and drop the nanoseconds that Python's datetime lacks."""
     import pyarrow
 
     for number, field in enumerate(batch.schema):
-        if pyarrow.types.is_timestamp(field.type) and (field.type.unit == "ns" or field.type.tz):
+        if pyarrow.types.is_dictionary(field.type):
+            batch = batch.set_column(number, field.name, batch[number].dictionary_decode())
+        elif pyarrow.types.is_timestamp(field.type) and (field.type.unit == "ns" or field.type.tz):
             batch = batch.set_column(number, field.name, batch[number].cast(pyarrow.timestamp("us"), safe=False))
     return batch

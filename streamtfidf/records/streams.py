@@ -14,6 +14,7 @@ from streamtfidf.records.document import MAX_RECORD_BYTES
 
 CHUNK_BYTES = 1 << 20
 MAX_WHOLE_BYTES = 64 << 20  # of a saved response, a feed or a mail, each of which is parsed at once
+USUAL_TAGS = 100_000
 GZIP_MAGIC = b"\x1f\x8b"
 USUAL_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 FIRST_OTHER_LINE = re.compile(rb"[\x80-\xff][^\r\n]{0,999}+[\x80-\xbf]{0,3}")
@@ -54,7 +55,13 @@ def read_whole(chunks: Iterator[bytes], limit: int = MAX_WHOLE_BYTES) -> bytes:
 def check_expansion(size: int, stored: int, times: int) -> None:
     """Refuse content of `size` bytes that came from a file of `stored` bytes, if it is both large and out of scale."""
     if size > max(MAX_RECORD_BYTES, times * stored):
-        raise BadRecord("over_limit", f"it expands to over the limit of {times:,} times its size; save it as CSV")
+        raise BadRecord("over_limit", f"it expands to over the limit of {times:,} times its size; save it as plain CSV")
+
+
+def check_elements(count: int, stored: int) -> None:
+    """Refuse XML of `count` tags from a file of `stored` bytes. Each tag costs far more than its bytes to parse."""
+    if count > max(USUAL_TAGS, 10 * stored):
+        raise BadRecord("over_limit", "it expands to over the limit of 10 XML tags for each of its bytes")
 
 
 def read_lines(

@@ -18,23 +18,20 @@ from openpyxl.utils.escape import unescape
 from streamtfidf.errors import BadRecord, StreamTfidfError
 from streamtfidf.records.decoder import MAX_DAYS
 from streamtfidf.records.items import Item, Origin, Sheet
-from streamtfidf.records.streams import check_expansion
+from streamtfidf.records.streams import CHUNK_BYTES, check_elements, check_expansion
 from streamtfidf.records.syntax import as_text, write_json
 from streamtfidf.records.tables import HEADER_WITHIN_LINES, best_header, no_header, record_of
 from streamtfidf.records.values import is_blank
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 NEEDS_ESCAPE = re.compile("[\\x00-\\x08\\x0b-\\x1f\\ud800-\\udfff\\ufffe\\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-FORMULA = re.compile(rb"<f[ >]")
 BATCH_ROWS = 2000
 
 
 def read_workbook(file: IO[bytes], size: int, origin: Origin) -> Iterator[list[Item]]:
     """Raises BadRecord if the file is damaged, expands hugely, or has no sheet to read. Formulas give their results."""
     try:
-        with zipfile.ZipFile(file) as archive:  # zipfile never reads past the sizes that are declared here.
-            check_expansion(sum(member.file_size for member in archive.infolist()), size, 100)
-            has_formulas = origin.saved and any(FORMULA.search(archive.read(name)) for name in archive.namelist())
+        has_formulas = _check_archive(file, size) and origin.saved
         warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles and extensions that it drops.
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         formulas = openpyxl.load_workbook(file, read_only=True, keep_links=False) if has_formulas else None
@@ -47,6 +44,19 @@ def read_workbook(file: IO[bytes], size: int, origin: Origin) -> Iterator[list[I
         raise BadRecord("undecodable", "it is a damaged or incomplete Excel workbook") from None
 
 
+def _check_archive(file: IO[bytes], size: int) -> bool:
+    """Raise BadRecord if a workbook is out of scale with its file, before it is parsed. Say if it has formulas."""
+    tags, has_formulas = 0, False
+    with zipfile.ZipFile(file) as archive:  # zipfile never reads past the sizes that are declared here.
+        check_expansion(sum(member.file_size for member in archive.infolist()), size, 500)
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                while chunk := part.read(CHUNK_BYTES):
+                    check_elements(tags := tags + chunk.count(b"<"), size)
+                    has_formulas = has_formulas or b"</f>" in chunk
+    return has_formulas
+
+
 def value_of(cell: Any) -> Any:
     """Return what a cell holds, or a plain value as it is. Excel spells a carriage return `_x000D_`."""
     if not isinstance(cell, ReadOnlyCell | EmptyCell):
@@ -56,7 +66,10 @@ def value_of(cell: Any) -> Any:
 
 def _rows(worksheet: Any) -> Iterator[tuple[Any, ...]]:
     worksheet.reset_dimensions()  # Many exporters state a wrong size.
-    return islice(worksheet.iter_rows(), MAX_ROWS)
+    for number, cells in enumerate(worksheet.iter_rows()):
+        if number == MAX_ROWS:
+            raise BadRecord("over_limit", f"a sheet is over Excel's limit of {MAX_ROWS:,} rows")
+        yield cells
 
 
 def _or_formulas(cells: tuple[Any, ...], formulas: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -130,6 +130,8 @@ HEADER = '<row><c t="inlineStr"><is><t>text</t></is></c></row>'
             "wide.xlsx",
             lambda: with_sheet(SHEET % (HEADER + "".join(f'<row><c r="XFD{n}"/></row>' for n in range(999)))),
         ),
+        ("cells.xlsx", lambda: with_sheet(SHEET % f"<row>{'<c/>' * 200_000}</row>")),
+        ("items.rss", lambda: gzip.compress(b"<rss><channel>" + b"<item/>" * 200_000)),
         ("entities.xlsx", lambda: with_sheet(ENTITIES + SHEET % "&b;")),
         ("entities.rss", lambda: f'<?xml version="1.0" encoding="utf-16"?>{ENTITIES}<rss><item>&b;'.encode("utf-16")),
         ("repeats.parquet", lambda: parquet({"text": ["fog " * 25_000] * 300}, compression="zstd")),

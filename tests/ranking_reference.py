@@ -10,7 +10,8 @@ def title_of(document):
 
 def trigrams(document):
     padded = [f" {term[:30]} " for term in title_of(document)]
-    return {term[i : i + 3] for term in padded for i in range(len(term) - 2)}
+    points = [map(ord, term[i : i + 3]) for term in padded for i in range(len(term) - 2)]
+    return {(37**2 * a + 37 * b + c) % 2**16 for a, b, c in points}
 
 
 def candidates(sought, weights, idf, others, may_match, k):

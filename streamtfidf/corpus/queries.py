@@ -13,9 +13,9 @@ from streamtfidf.corpus.live.lookup import as_batch, scope_number
 from streamtfidf.corpus.live.names import NONE
 from streamtfidf.corpus.live.store import Store
 from streamtfidf.corpus.nearest.related import Nearest, describe_related
-from streamtfidf.corpus.nearest.score import PARTS, Sought, hold_title, score_parts, title_cosine, title_share
+from streamtfidf.corpus.nearest.score import PARTS, Sought, hold_title, score_parts, title_share
 from streamtfidf.corpus.nearest.search import Ranking, find_best
-from streamtfidf.corpus.nearest.titles import Trigrams, hold, spell_title
+from streamtfidf.corpus.nearest.titles import MOST_TRIGRAMS, Trigrams, copy_title, title_cosine
 from streamtfidf.corpus.scoring import Query, close_query, cosine, limit_time, open_query
 from streamtfidf.text.batch import NO_TIME, POSTING, Batch
 
@@ -67,7 +67,8 @@ def explained_score(store: Store, query: Query, trigrams: Trigrams, subject: Sub
     low, high = sorted((born, documents["seq"][slot]))
     inside = (low < documents["seq"]) & (documents["seq"] < high) & documents["live"]
     between = int(np.count_nonzero(inside & (documents["scope"] == documents["scope"][slot])))
-    parts = _score_parts(store, query, trigrams, subject, slot, between, np.empty(len(subject.postings)))
+    work = np.empty(len(subject.postings)), np.empty(MOST_TRIGRAMS, np.uint16)
+    parts = _score_parts(store, query, trigrams, subject, slot, between, *work)
     return dict(zip(PARTS, parts, strict=True))
 
 
@@ -99,12 +100,19 @@ def find_related(
 
 @kernel
 def _score_parts(
-    store: Store, query: Query, trigrams: Trigrams, subject: Subject, slot: int, between: int, weights: Array
+    store: Store,
+    query: Query,
+    trigrams: Trigrams,
+    subject: Subject,
+    slot: int,
+    between: int,
+    weights: Array,
+    hashes: Array,
 ) -> tuple[float, float, float, float]:
     _open(store, query, subject, weights)
-    sought, size = _sought(store, subject, weights, 0.0), hold(trigrams, spell_title(trigrams, store, slot))
+    sought, size = _sought(store, subject, weights, 0.0), copy_title(trigrams, store, slot, hashes)
     hold_title(trigrams, sought)
-    similarity, title = cosine(store, query, slot), title_cosine(trigrams, store, slot, size)
+    similarity, title = cosine(store, query, slot), title_cosine(trigrams, hashes[:size])
     close_query(store, query)
     return score_parts(similarity, title, title_share(store, sought, slot), between)
 

@@ -20,6 +20,7 @@ from streamtfidf.corpus.scoring import Query, keep_best, may_match
 CANDIDATES = 32
 VOTES_PER_TERM = 300  # on each side of the query
 VOTES = 3000  # once so many are cast, no further term votes
+NO_LIMIT = 1 << 62
 ROOTS = np.sqrt(np.arange(LARGE + 1))
 FADING = 1 / np.sqrt(np.arange(VOTES_PER_TERM) + 10)
 
@@ -36,8 +37,10 @@ def find_candidates(
     if state.slot != NONE:
         recent.documents[state.slot].votes = EXCLUDED
     ballots = ballots[: _write_ballots(store, sought, int(state.slot != NONE), ballots)]
+    ballot = NO_LIMIT
     for _ in range(len(ballots)):
-        weight, place = divmod(_take_largest(ballots), INDEXED_TERMS)
+        ballot = _largest_below(ballots, ballot)
+        weight, place = divmod(ballot, INDEXED_TERMS)
         term = sought.numbers[sought.postings[INDEXED_TERMS - 1 - place].term]
         voted, votes = _vote(recent, store, query, list_of(recent, state.scope, term), anchor, float(weight), voted)
         cast += votes
@@ -46,15 +49,43 @@ def find_candidates(
     if state.slot != NONE:
         recent.documents[state.slot].votes = 0
 
-    count, least = 0, 0.0
-    for slot in recent.voted[:voted]:
+    slots, strengths = recent.voted[:voted], recent.strengths[:voted]
+    for i, slot in enumerate(slots):
         document = recent.documents[slot]
-        strength, document.votes = document.votes * FADING[document.terms], 0
-        if strength >= least and may_match(store, state, slot):
-            count = keep_best(hits, count, slot, store.documents[slot].born, strength)
-            least = hits[count - 1].similarity if count == len(hits) else 0.0
+        strengths[i], document.votes = document.votes * FADING[document.terms], 0
+    count = _keep_strongest(store, state, slots, strengths, _bar(strengths, len(hits)), hits)
+    if count < len(hits) < voted:  # some of the strongest may not match
+        count = _keep_strongest(store, state, slots, strengths, 0.0, hits)
     for hit in hits[:count]:
-        prefetch(store.entries, store.documents[hit.slot].start)
+        document = store.documents[hit.slot]
+        for at in range(0, min(document.size, INDEXED_TERMS), 16):  # a cache line at a time
+            prefetch(store.entries, document.start + at)
+        prefetch(recent.titles, recent.title_starts[hit.slot])
+    return count
+
+
+@step
+def _bar(strengths: Array, wanted: int) -> float:
+    """A strength that at least `wanted` reach, and few more, or else 0. It saves sorting most of the others."""
+    low, high = 0.0, 0.0
+    for i in range(min(len(strengths), VOTES_PER_TERM)):  # the strongest are mostly those of the heaviest terms
+        high = max(high, strengths[i])
+    for _ in range(7):
+        middle, reach = (low + high) / 2, 0
+        for i in range(len(strengths)):
+            reach += strengths[i] >= middle
+        low, high = (middle, high) if reach >= wanted else (low, middle)
+    return low
+
+
+@step
+def _keep_strongest(store: Store, state: Fields, slots: Array, strengths: Array, least: float, hits: Array) -> int:
+    """Fills `hits` from the documents that reach a strength and may match, and returns how many."""
+    count = 0
+    for i in range(len(slots)):
+        if strengths[i] >= least and may_match(store, state, slots[i]):
+            count = keep_best(hits, count, slots[i], store.documents[slots[i]].born, strengths[i])
+            least = hits[count - 1].similarity if count == len(hits) else least
     return count
 
 
@@ -76,12 +107,11 @@ def _write_ballots(store: Store, sought: Sought, own_df: int, ballots: Array) ->
 
 
 @inlined
-def _take_largest(ballots: Array) -> int:
+def _largest_below(ballots: Array, limit: int) -> int:
+    """Few terms get to vote, and the compiler makes this pass quicker than a sort."""
     largest = 0
     for i in range(len(ballots)):
-        largest = max(largest, ballots[i])
-    for i in range(len(ballots)):
-        ballots[i] = 0 if ballots[i] == largest else ballots[i]
+        largest = max(largest, ballots[i] if ballots[i] < limit else 0)
     return largest
 
 
@@ -96,16 +126,17 @@ def _vote(
         at, end = (middle, len(items)) if direction > 0 else (middle - 1, -1)
         rank = 0
         while at != end and rank < VOTES_PER_TERM:
-            slot, count = np.uint64(items[np.uint64(at)] >> COUNT_BITS), np.uint64(items[np.uint64(at)] & LARGE)
-            document, at = documents[slot], at + direction
+            item, at = np.uint64(items[np.uint64(at)]), at + direction
+            slot, count = item >> np.uint64(COUNT_BITS), item & np.uint64(LARGE)
+            document = documents[slot]
+            votes = document.votes
             recent.voted[np.uint64(voted)] = slot
-            voted += document.votes == 0
-            if filtered and document.votes == 0 and not meets(store, slot, query.where):
+            voted += votes == 0
+            if votes < 0 or (filtered and votes == 0 and not meets(store, int(np.int64(slot)), query.where)):
                 document.votes = EXCLUDED
-            if document.votes == EXCLUDED:
                 removed += not document.live
             else:
-                document.votes += weight * ROOTS[count] * FADING[np.uint64(rank)]
+                document.votes = votes + weight * ROOTS[count] * FADING[np.uint64(rank)]
                 rank += 1
         cast, first = cast + rank, at + 1
     # Many edits of a few documents would otherwise slow every search until the engine next reclaims space.

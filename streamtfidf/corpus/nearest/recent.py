@@ -13,19 +13,21 @@ from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.corpus.arena import LIST, Arena, enlarged, make_room, new_arena
 from streamtfidf.corpus.live.store import COUNT_BITS, LARGE, Store, entries_of, term_of
 from streamtfidf.corpus.nearest.search import span
-from streamtfidf.corpus.nearest.titles import MULTIPLIER, Trigrams, hold, new_trigrams, spell_title
+from streamtfidf.corpus.nearest.titles import MOST_TRIGRAMS, Trigrams, copy_title, new_trigrams
 
 INDEXED_TERMS = 128  # only a document's first terms are indexed
 # A scope has two more lists. One holds all its documents, and the other a Fenwick tree that counts the live ones.
 MEMBERS, LIVE_COUNTS = -1, -2
+LISTS_PER_DOCUMENT = INDEXED_TERMS + 2
+FULLEST = 0.75  # the share of the hash table that lists may take
 EXCLUDED = -1.0  # in place of the votes of a document that searches pass over
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 STATE = layout(slots="i8", removed="i8", lists="i8")
 SCOPED_LIST = layout(scope="i4", term="i4", **LIST)
 INDEXED = layout(
     votes="f8",  # 0 between searches, or `EXCLUDED` once it is removed
     place="i4",  # among its scope's members
-    trigrams="i2",  # how many its title has
     terms="u1",  # how many are indexed
     live="?",
 )
@@ -37,21 +39,30 @@ class Recent(NamedTuple):
     arena: Arena  # a posting is slot << 4 | count, with counts cut off at `LARGE`
     documents: Array  # by slot
     voted: Array  # work space for the slots that a search has met
+    strengths: Array  # and for their votes, scaled by their lengths
+    titles: Array  # the hashed trigrams of each slot's title, one title after another
+    title_starts: Array
     trigrams: Trigrams
 
 
 def new_recent() -> Recent:
-    by_slot = np.zeros(0, INDEXED), np.zeros(0, np.uint32)
-    return Recent(fields(STATE), np.zeros(1024, SCOPED_LIST), new_arena(np.uint32), *by_slot, new_trigrams())
+    by_slot = np.zeros(0, INDEXED), np.zeros(0, np.uint32), np.zeros(0)
+    titles = np.zeros(0, np.uint16), np.zeros(1, np.int64), new_trigrams()
+    return Recent(fields(STATE), np.zeros(1024, SCOPED_LIST), new_arena(np.uint32), *by_slot, *titles)
 
 
 def caught_up_recent(recent: Recent, store: Store) -> Recent:
     """The index, or a larger copy, with every live document and room for as many slots as the store has."""
     if len(recent.documents) < len(store.documents):
         documents = grown(recent.documents, recent.state.slots, len(store.documents))
-        recent = recent._replace(documents=documents, voted=np.zeros(len(documents) + 1, np.uint32))
+        starts = grown(recent.title_starts, recent.state.slots + 1, len(documents) + 1)
+        voted, strengths = np.zeros(len(starts), np.uint32), np.zeros(len(starts))
+        recent = recent._replace(documents=documents, voted=voted, strengths=strengths, title_starts=starts)
     while not _catch_up(recent, store):
-        if _is_crowded(recent):
+        used = recent.title_starts[recent.state.slots]
+        if used + MOST_TRIGRAMS > len(recent.titles):
+            recent = recent._replace(titles=grown(recent.titles, used, used + MOST_TRIGRAMS))
+        elif recent.state.lists > FULLEST * len(recent.lists) - LISTS_PER_DOCUMENT:
             lists = np.zeros(2 * len(recent.lists), SCOPED_LIST)
             _rehash(recent.lists, lists)
             recent = recent._replace(lists=lists)
@@ -63,11 +74,6 @@ def caught_up_recent(recent: Recent, store: Store) -> Recent:
 @kernel
 def _catch_up(recent: Recent, store: Store) -> bool:
     return catch_up_recent(recent, store)
-
-
-@kernel
-def _is_crowded(recent: Recent) -> bool:
-    return not _has_places(recent)
 
 
 @kernel
@@ -86,6 +92,7 @@ def catch_up_recent(recent: Recent, store: Store) -> bool:
             _remove(recent, store.documents[slot].scope, slot)
         state.removed += 1
     for slot in range(state.slots, store.state.slots):
+        recent.title_starts[slot + 1] = recent.title_starts[slot]
         if store.documents[slot].live and not _insert(recent, store, slot):
             return False
         state.slots = slot + 1
@@ -127,12 +134,6 @@ def live_among(tree: Array, members: int) -> int:
 
 
 @inlined
-def _has_places(recent: Recent) -> bool:
-    """Whether the hash table can take the lists of one more document, and stay a quarter empty."""
-    return bool(4 * (recent.state.lists + INDEXED_TERMS + 2) <= 3 * len(recent.lists))
-
-
-@inlined
 def _place(lists: Array, scope: int, term: int) -> np.uint64:
     """With one scope the first place tried is always right, and common terms lie side by side."""
     mask = np.uint64(len(lists) - 1)
@@ -159,7 +160,8 @@ def _remove(recent: Recent, scope: int, slot: int) -> None:
 @inlined
 def _insert(recent: Recent, store: Store, slot: int) -> bool:
     scope, entries = store.documents[slot].scope, entries_of(store, slot)[0][:INDEXED_TERMS]
-    if not _has_places(recent):
+    titles = recent.titles[recent.title_starts[slot] :]
+    if len(titles) < MOST_TRIGRAMS or recent.state.lists > FULLEST * len(recent.lists) - LISTS_PER_DOCUMENT:
         return False
     for i in range(LIVE_COUNTS, len(entries)):
         if not _reserve(recent, scope, i if i < 0 else term_of(entries[i])):
@@ -171,7 +173,7 @@ def _insert(recent: Recent, store: Store, slot: int) -> bool:
     _append(recent, counts, 1 + live_among(tree, place) - live_among(tree, place & (place + 1)))
     _append(recent, list_of(recent, scope, MEMBERS), slot << COUNT_BITS)
     document.place, document.terms, document.live = place, len(entries), True
-    document.trigrams = hold(recent.trigrams, spell_title(recent.trigrams, store, slot))
+    recent.title_starts[slot + 1] += copy_title(recent.trigrams, store, slot, titles)
     return True
 
 

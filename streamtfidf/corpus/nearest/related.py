@@ -22,8 +22,9 @@ from streamtfidf.corpus.nearest.recent import (
     new_recent,
     span_of,
 )
-from streamtfidf.corpus.nearest.score import Sought, hold_title, score_parts, title_cosine, title_share, total
+from streamtfidf.corpus.nearest.score import Sought, hold_title, score_parts, title_share, total
 from streamtfidf.corpus.nearest.search import Ranking, catch_up_ranking, caught_up, find_best, new_ranking
+from streamtfidf.corpus.nearest.titles import title_cosine
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, cosine
 
 STATE = layout(by_cosine="?")
@@ -89,14 +90,14 @@ def _score_candidates(nearest: Nearest, store: Store, query: Query, sought: Soug
     tree = recent.arena.items[span_of(recent, scope, LIVE_COUNTS)]
     earlier = live_among(tree, count_before(recent.arena.items[span_of(recent, scope, MEMBERS)], anchor))
     hold_title(recent.trigrams, sought)
-    count = 0
+    count, starts = 0, recent.title_starts
     for hit in hits[:found]:
-        slot, document = hit.slot, recent.documents[hit.slot]
+        slot = hit.slot
         hit.similarity = cosine(store, query, slot)
         if hit.similarity > 0 and hit.similarity >= sought.min_similarity:
-            position = live_among(tree, document.place)
+            position = live_among(tree, recent.documents[slot].place)
             between = earlier - position - 1 if slot < anchor else position - earlier - unedited
-            title = title_cosine(recent.trigrams, store, slot, document.trigrams)
+            title = title_cosine(recent.trigrams, recent.titles[starts[slot] : starts[slot + 1]])
             parts = score_parts(hit.similarity, title, title_share(store, sought, slot), between)
             hits[count], nearest.scores[count] = hit, total(parts)
             count += 1
@@ -109,7 +110,7 @@ def _sort_best(hits: Array, scores: Array, k: int) -> int:
     for i in range(min(k, len(hits))):
         best = i
         for j in range(i + 1, len(hits)):
-            if (scores[j], -hits[j].born) > (scores[best], -hits[best].born):
+            if scores[j] >= scores[best] and (scores[j] > scores[best] or hits[j].born < hits[best].born):
                 best = j
         one, other = hits[i], hits[best]
         one.slot, other.slot, one.born, other.born = other.slot, one.slot, other.born, one.born

@@ -9,10 +9,10 @@ from streamtfidf.compiled.arrays import Array
 from streamtfidf.compiled.jit import inlined, step
 from streamtfidf.compiled.strings import Strings
 from streamtfidf.corpus.live.store import COUNT_BITS, Store, entries_of
-from streamtfidf.corpus.nearest.titles import Trigrams, count_shared, hold, spell_term, spell_title, title_size
+from streamtfidf.corpus.nearest.titles import Trigrams, add_term, clear_trigrams, title_size
 
 PARTS = ("similarity", "title", "title_terms", "age")
-# These maximise the likelihood of the labelled duplicates in the older half of one issue tracker; see docs/tuning.md.
+# These were fitted to the older half of one issue tracker's labelled duplicates, and rounded; see docs/tuning.md.
 SIMILARITY, TITLE, TITLE_TERMS, AGE = 2.7, 6.0, 1.8, -0.5
 
 
@@ -30,17 +30,11 @@ class Sought(NamedTuple):
 
 @step
 def hold_title(trigrams: Trigrams, sought: Sought) -> None:
-    count, terms = 0, sought.terms
+    """Makes the query's title the set of trigrams."""
+    terms = sought.terms
+    clear_trigrams(trigrams)
     for posting in sought.postings[: title_size(sought.title_terms, len(sought.postings))]:
-        count = spell_term(trigrams, count, terms.data, terms.offsets[posting.term], terms.offsets[posting.term + 1])
-    hold(trigrams, count)
-
-
-@inlined
-def title_cosine(trigrams: Trigrams, store: Store, slot: int, size: int) -> float:
-    """The cosine of the set that is held and a document's title, which has `size` different trigrams."""
-    shared = count_shared(trigrams, spell_title(trigrams, store, slot))
-    return shared / math.sqrt(size * trigrams.state.size) if shared else 0.0
+        add_term(trigrams, terms.data, terms.offsets[posting.term], terms.offsets[posting.term + 1])
 
 
 @inlined

@@ -9,7 +9,7 @@ from streamtfidf.broker.failures import complaint
 from streamtfidf.broker.group import group_lag, group_members
 from streamtfidf.broker.interface import Assignment, GroupOffsets, Message, Record
 from streamtfidf.broker.internals.consumer import Membership
-from streamtfidf.broker.member import Member
+from streamtfidf.broker.member import GroupMember
 from streamtfidf.broker.publisher import Publisher
 from streamtfidf.broker.topics import FRAMING_BYTES, Topic, ensure_topics, written_topics
 from streamtfidf.errors import SettingError, SetupError, Unavailable
@@ -27,7 +27,7 @@ class KafkaBroker:
         self._config = ClientConfig(settings)
         self._topics: dict[str, Topic] = {}
         self._publisher = Publisher(self._config)
-        self._member: Member | None = None
+        self._member: GroupMember | None = None
 
     @property
     def transactional_id(self) -> str:
@@ -49,7 +49,7 @@ class KafkaBroker:
         input_topic = self._topics[self._settings.input_topic]
         if self._member and self._member.topic.id != input_topic.id:
             self._drop_member()
-        self._member = self._member or Member(self._config, input_topic)
+        self._member = self._member or GroupMember(self._config, input_topic)
         self._member.pause()
 
     def poll(self, wait: float, limit: int) -> tuple[Assignment | None, list[Record]]:
@@ -115,7 +115,7 @@ class KafkaBroker:
         self._publisher.close()
         self._drop_member()
 
-    def _sound_member(self) -> Member:
+    def _sound_member(self) -> GroupMember:
         if self._member is None or self._member.failed:
             raise Unavailable(f"Kafka at {self._config.address}: not connected")
         return self._member

@@ -27,7 +27,7 @@ HARMLESS = (
 TRANSACTION_SWEEP_SECONDS = 10  # how often a broker looks for expired transactions, by default
 
 
-class Member:
+class GroupMember:
     """Methods are those of `Broker`. Once `failed` is set, only `close` is of use."""
 
     def __init__(self, config: ClientConfig, topic: Topic) -> None:

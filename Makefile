@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 
 # Scan the bundled sample. Needs no servers.
 run: $(VENV)/.installed
-	@$(BIN)/streamtfidf scan --report streamtfidf/sample.jsonl
+	@$(BIN)/streamtfidf scan --report --stories streamtfidf/sample.jsonl
 
 # Many tests wait for a server's timeout, so three files run at once.
 test: $(VENV)/.installed-dev

@@ -58,6 +58,7 @@ services:
     environment:
       <<: *servers
       STREAMTFIDF_STARTUP_TIMEOUT: 2m
+      STREAMTFIDF_STORIES: "true"
     volumes: ["worker-cache:/var/cache/streamtfidf"]
     depends_on:
       kafka: {condition: service_healthy}

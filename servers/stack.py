@@ -14,9 +14,9 @@ from servers import KafkaServer, RedisServer, ServerMissing, free_port
 from servers.service import SAMPLE, Service, command
 from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.reader import Reader
-from streamtfidf.cli.report import alert_lines
+from streamtfidf.cli.report import alert_lines, surge_lines
 from streamtfidf.cli.terminal import BOLD, styled
-from streamtfidf.library.events import DuplicateEvent, parse_event
+from streamtfidf.library.events import DuplicateEvent, SurgeEvent, parse_event
 from streamtfidf.settings import Settings
 
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -24,6 +24,7 @@ TO_TRY = """\
 streamtfidf stats
 streamtfidf weights ferry storm
 streamtfidf search ferry storm
+streamtfidf stories
 echo '{"id": "a", "text": "The lift in block C is stuck again"}' | streamtfidf feed
 echo '{"id": "b", "text": "Again the lift in block C is stuck!"}' | streamtfidf feed
 streamtfidf tail --alerts --no-follow
@@ -54,7 +55,7 @@ def _run(running):
     folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="streamtfidf-stack-")))
     _say("Starting Kafka and Redis")
     kafka, redis = running.enter_context(KafkaServer()), running.enter_context(RedisServer(append_only=True))
-    shared = {"bootstrap_server": kafka.address, "redis_url": redis.url}
+    shared = {"bootstrap_server": kafka.address, "redis_url": redis.url, "stories": True}
     settings, config = Settings.of(shared), folder / "settings.toml"
     config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in shared.items()))
 
@@ -89,6 +90,8 @@ def _show_alerts(events, wait):
     for event in (parse_event(record.value) for record in records):
         if isinstance(event, DuplicateEvent):
             print(alert_lines(event.id, event.title, event.matches, event.match_count, event.truncated))
+        elif isinstance(event, SurgeEvent):
+            print(surge_lines(event.story, event.title, event.keywords, event.count))
     return bool(records)
 
 

@@ -40,7 +40,9 @@ def assert_examples_run(page, **names):
 
 def test_the_readme_is_true():
     assert_examples_run("README.md")
-    assert doctest.OutputChecker().check_output(block("README.md", "text"), scan(SAMPLE, "--report"), doctest.ELLIPSIS)
+    assert doctest.OutputChecker().check_output(
+        block("README.md", "text"), scan(SAMPLE, "--report", "--stories"), doctest.ELLIPSIS
+    )
 
 
 def test_the_example_events_are_real():
@@ -48,14 +50,18 @@ def test_the_example_events_are_real():
     assert scan(given=given) == block("docs/events.md", "json")
 
 
-def test_the_library_examples_run(kafka_server):
+def test_the_library_examples_run(kafka_server, monkeypatch):
     with RedisServer() as redis_server:
-        settings = Settings(bootstrap_server=kafka_server.address, redis_url=redis_server.url, partitions=1)
+        settings = Settings(
+            bootstrap_server=kafka_server.address, redis_url=redis_server.url, partitions=1, stories=True
+        )
         assert main(["feed", SAMPLE, "--bootstrap-server", kafka_server.address, "--partitions", "1"]) == 0
         with closing(KafkaBroker(settings)) as broker:
             worker = Worker(settings, broker, Journal(settings), Monitor())
             wait_until(lambda: worker.turn() or (worker.replica.seq and not group_lag(settings)[0].lag), 120)
         assert_examples_run("docs/library.md", redis_url=redis_server.url, kafka_address=kafka_server.address)
+        monkeypatch.chdir(ROOT)
+        assert_examples_run("docs/news.md", kafka_address=kafka_server.address)
 
 
 def test_the_settings_page_is_current():

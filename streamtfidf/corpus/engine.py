@@ -316,7 +316,7 @@ class Engine:
 
         No document may have been removed or replaced. `progress` gets how many have been compared.
         """
-        self.prepare()
+        self.alert_indexes()
         return find_groups(self.store, self._index, self._search, self._copies, self.work, progress)
 
     # Queries

@@ -1,5 +1,6 @@
 """The six steps of a batch, and the one way to recover. docs/guarantees.md numbers the steps the same way."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
@@ -29,6 +30,7 @@ from streamtfidf.worker.pulse import Pulse
 IDLE_SECONDS = 0.25
 PASS_SECONDS = 5.0  # between looks for offsets without records, as passing them costs a transaction
 COMPACTION_SHARE = 0.2  # of a busy worker's time, at most
+log = logging.getLogger(__name__)
 
 
 class Clock(NamedTuple):
@@ -190,10 +192,16 @@ class Worker:
         self.replica.engine.prepare()
         if self._admission:
             self._admission.check_group()  # A replay takes long enough for the group to change.
+            self._check_stories()
         self._journal.open()
         self._journal.drop_draft()
         self.pulse.resume()
         self._admission, self._connected = None, True
+
+    def _check_stories(self) -> None:
+        oldest = self.replica.engine.documents_after(0, 1, None, None) if self._settings.stories else []
+        if oldest and not oldest[0].story:
+            log.warning("older documents have no story; to add theirs, stop the workers and run `reindex --stories`")
 
     def _recover(self, assignment: Assignment) -> None:
         """For a start, a new assignment, and any error or lost reply."""

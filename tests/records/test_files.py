@@ -351,4 +351,4 @@ def test_batches_are_bounded_and_progress_ends_at_the_total(tmp_path):
 
 def test_the_bundled_sample_reads_cleanly():
     items = items_of(files("streamtfidf") / "sample.jsonl")
-    assert len(items) == 30 and all(item.document for item in items)
+    assert len(items) == 34 and all(item.document for item in items)

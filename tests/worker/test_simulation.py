@@ -54,7 +54,7 @@ def run(redis_server):
 def test_a_crash_a_stall_or_a_lost_reply_at_any_step_changes_nothing(run):
     seen = run("stormy", SCHEDULES // 2)
     assert not [(fault, step) for fault in ("crash", "stall", "loss") for step in STEPS if not seen[fault, step]]
-    assert seen["repeats"] and seen["replays"]
+    assert seen["repeats"] and seen["replays"] and seen["surges"]
     assert any(seen[fault, "late commit"] for fault in ("crash", "stall", "loss"))
 
 

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from tests.reference import Reference, assert_same_events
+from tests.reference_stories import StoryReference, assert_same_stories
 
 GAP = []  # the outcome of an offset without a record
 
@@ -21,7 +21,9 @@ class Loss(NamedTuple):
 class Oracle:
     def __init__(self, settings):
         self.settings = settings
-        self.reference, self.counted, self.texts = Reference(settings), {}, {}  # these follow Redis through its losses
+        # These three follow Redis through its losses.
+        self.reference, self.counted, self.texts = StoryReference(settings), {}, {}
+        self.story_ids = {}
         self.loss = None  # the latest
         self._highest_seq = 0  # of the events whose offsets are committed
         self.repeats = 0
@@ -31,10 +33,11 @@ class Oracle:
     def snapshot(self):
         reference = copy.copy(self.reference)
         reference.live, reference.df = dict(reference.live), reference.df.copy()
+        reference.members = dict(reference.members)
         return reference, dict(self.counted), dict(self.texts)
 
     def restore(self, snapshot, committed):
-        self.reference, self.counted, self.texts = snapshot or (Reference(self.settings), {}, {})
+        self.reference, self.counted, self.texts = snapshot or (StoryReference(self.settings), {}, {})
         self.reference, self.counted, self.texts = self.snapshot()
         self.loss = Loss(snapshot is None, dict(committed), self._highest_seq)
 
@@ -90,6 +93,9 @@ class Oracle:
                 self.repeats += 1
             self._sent[event["seq"], event["type"]] = event
 
+    def surges(self):
+        return sum(kind == "surge" for _, kind in self._sent)
+
     def _compare(self, batch, events, letters, starts, ends, committed):
         seqs, outcomes = batch
         due = [outcome for (p, offset), outcome in outcomes.items() if starts.get(p, 0) <= offset < ends.get(p, 0)]
@@ -101,12 +107,14 @@ class Oracle:
         expected = [event for outcome in due if isinstance(outcome, list) for event in outcome]
         assert len(events) >= len(expected), "some events were never published"
         assert len(events) <= len(expected), "some events were published twice"
-        assert_same_events(events, expected)
-        changes = [event["seq"] for event in events if event["type"] != "duplicate"]
+        ids = dict(self.story_ids)
+        assert_same_stories(events, expected, ids)
+        changes = [event["seq"] for event in events if event["type"] in ("vector", "deleted")]
         assert changes == sorted(set(changes)) and all(seq in seqs for seq in changes), "wrong seqs"
         refused = [(each.key, each.value, each.headers) for each in due if not isinstance(each, list)]
         sent = [(key or b"", value, headers[:1]) for _, key, value, headers in letters]
         assert sorted(sent) == sorted(refused), "wrong dead letters"
+        self.story_ids = ids
 
 
 def _decoded(record):

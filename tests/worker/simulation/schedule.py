@@ -105,6 +105,9 @@ class Schedule:
             batch_size=random.choice((1, 3, 6)),
             threshold=random.choice((0.3, 0.8)),
             compaction_period=PERIOD,
+            stories=seed % 3 > 0,
+            surge=2,
+            surge_within=PERIOD,
         )
         self.climate, (self.weights, self.danger) = climate, CLIMATES[climate]
         self.now = 1000
@@ -139,6 +142,7 @@ class Schedule:
                 assert all(p.worker.replica.replays == 1 for p in self.processes), "a replay without any fault"
             self._settle()
         self.seen["repeats"] = self.oracle.repeats
+        self.seen["surges"] = self.oracle.surges()
         return self.seen
 
     def hook(self, process, step):

@@ -23,6 +23,7 @@ SECTIONS = {
     "floods": Section("floods:floods", "outage storms, templates and forms, against news"),
     "related_growth": Section("floods:related_growth", "how the time with related=5 grows with the corpus"),
     "copies": Section("copies:copies", "the cost of --match copy beside --match cosine"),
+    "stories": Section("stories:stories", "the cost of --stories in the library and in a worker"),
     "recall": Section("recall:recall", "recall of labelled duplicates, beside plain TF-IDF and BM25"),
     "scan": Section("commands:scan", "the whole `scan` process, beside scikit-learn"),
     "dedupe": Section("dedupe:dedupe", "`dedupe` of a table, beside a script with scikit-learn"),

@@ -73,10 +73,9 @@ def _library(settings, questions):
 
 def _command(settings, questions):
     """Returns the milliseconds of one whole process for each query."""
-    return {
-        name: 1000 * seconds(call, *STREAMTFIDF, name, *_where(settings), "--", *bodies[0].values())
-        for name, bodies in questions.items()
-    }
+    commands = {name: [name, *_where(settings), "--", *bodies[0].values()] for name, bodies in questions.items()}
+    call(*STREAMTFIDF, *commands["search"])  # fills the compiler's cache
+    return {name: 1000 * seconds(call, *STREAMTFIDF, *words) for name, words in commands.items()}
 
 
 def http_times(port, questions):

@@ -50,6 +50,7 @@ RISE = 1.33  # prefixes are long enough for a query whose masses are this many t
 FIELDS, FIELD_DF, FORM_SHARE = 8, 8, 1 / 32  # see `_count_fields`
 WORK_PER_TERM, WORK_PER_DOCUMENT = 20, 200  # to index a document, where walking one posting is 1
 REBUILDS = 4
+SMALL_ARENA = 1 << 22  # words
 
 STATE = layout(
     slots="i8",  # how many of the store's it has
@@ -97,8 +98,10 @@ def fitted(index: Index, store: Store) -> Index:
 
 def with_more_room(index: Index, store: Store) -> Index:
     """Returns the index with room in its arena, for when `catch_up` has found it full."""
-    # A prefix is about a quarter of a document, so a rebuild rarely has to come here twice.
-    arena = repacked(index.arena, index.lists[: store.vocabulary.state.size], store.state.entries // 3)
+    # A prefix is about a quarter of a document, so a rebuild rarely has to come here twice. A small arena grows in
+    # long steps, as the space that it wastes matters less than the time to copy it.
+    least_words = max(store.state.entries // 3, min(16 * len(index.arena.words), SMALL_ARENA))
+    arena = repacked(index.arena, index.lists[: store.vocabulary.state.size], least_words)
     return index._replace(arena=arena, block_ratios=_block_ratios(arena))
 
 

@@ -31,7 +31,7 @@ from streamtfidf.corpus.alerts.postings import (
     seek,
     slot_in,
 )
-from streamtfidf.corpus.alerts.summaries import fetch_signature, is_first_meeting, next_useful, start_search
+from streamtfidf.corpus.alerts.summaries import fetch_signature, is_met, meet, next_useful, start_search
 from streamtfidf.corpus.live.store import Store
 from streamtfidf.corpus.scoring import HIT, Query, cosine, may_match
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
@@ -39,7 +39,7 @@ from streamtfidf.records.document import MAX_DISTINCT_TERMS
 MATCH_LIMIT = 100
 FIRST_STRIDE = 3000  # about how many postings are walked before the first chance to stop
 LONGEST_STRIDE = 16  # times the first
-CANDIDATES = 1024  # are gathered at a time, so that they can be fetched from memory together
+CANDIDATES = 384  # are gathered at a time, so that they can be fetched from memory together
 FETCHED_AHEAD = 12  # signatures
 WORK_PER_CANDIDATE = 25  # where walking one posting is 1
 WORK_PER_WASTE = 100  # more for each candidate that a fresh index would probably have ruled out
@@ -86,6 +86,7 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
         return 0
     fill_tables(bounds, index)
     start_search(index.summaries)
+    meet(index.summaries, query.facts.slot)
     # Slots are taken in ever longer strides, from the lowest, so that the search can stop at the limit.
     start, scale = next_useful(index.summaries, store, query.facts, 0), 1
     while start < slots and state.found <= MATCH_LIMIT:
@@ -155,11 +156,7 @@ def _walk(search: Search, index: Index, cursor: Fields, end: int) -> bool:
             stop = seek(items, at, stop, end)
         for ahead in range(stop, min(stop + BLOCK, cursor.end), 8):
             prefetch(items, ahead)
-        # The ratio alone rules out most postings, and is much the cheaper to test.
-        last = count
-        for posting in items[at:stop]:
-            candidates[np.uint64(last)] = posting
-            last += ratio_in(posting) <= most_steps
+        last = _copy_likely(search, index, items[at:stop], count, most_steps)
         for posting in candidates[count:last]:
             candidates[np.uint64(count)] = posting
             count += cost_of_posting(search.bounds, full_cost, octave, posting) <= margin
@@ -170,6 +167,20 @@ def _walk(search: Search, index: Index, cursor: Fields, end: int) -> bool:
 
 
 @inlined
+def _copy_likely(search: Search, index: Index, postings: Array, count: int, most_steps: int) -> int:
+    """Puts the postings that pass one quick test after the first `count` candidates, and returns where they end."""
+    if search.state.found > MATCH_LIMIT // 2:  # in a storm, every list has the same documents
+        for posting in postings:
+            search.candidates[np.uint64(count)] = posting
+            count += not is_met(index.summaries, slot_in(posting))
+    else:
+        for posting in postings:
+            search.candidates[np.uint64(count)] = posting
+            count += ratio_in(posting) <= most_steps
+    return count
+
+
+@inlined
 def _verify(search: Search, index: Index, store: Store, query: Query) -> None:
     """Tests the candidates against their signatures, and scores those that pass."""
     state, summaries, candidates, bounds, count = search.state, index.summaries, search.candidates, search.bounds, 0
@@ -177,7 +188,8 @@ def _verify(search: Search, index: Index, store: Store, query: Query) -> None:
         prefetch(summaries.documents, slot_in(posting))
     # Lists are walked rarest first, so a match is first met at its first shared term. Later meetings add nothing.
     for posting in candidates[: state.candidates]:
-        if is_first_meeting(summaries, slot_in(posting)):
+        if not is_met(summaries, slot_in(posting)):
+            meet(summaries, slot_in(posting))
             candidates[np.uint64(count)], count = posting, count + 1
     state.candidates = 0
     index.state.work += WORK_PER_CANDIDATE * count

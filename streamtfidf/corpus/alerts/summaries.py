@@ -71,13 +71,14 @@ def start_search(summaries: Summaries) -> None:
 
 
 @inlined
-def is_first_meeting(summaries: Summaries, slot: int) -> bool:
-    """Returns whether this search has not met the slot before."""
-    summary = summaries.documents[np.uint64(slot)]
-    if summary.seen == summaries.state.searches:
-        return False
-    summary.seen = summaries.state.searches
-    return True
+def is_met(summaries: Summaries, slot: int) -> bool:
+    """Returns whether `meet` has had this slot since the search started."""
+    return bool(summaries.documents[np.uint64(slot)].seen == summaries.state.searches)
+
+
+@inlined
+def meet(summaries: Summaries, slot: int) -> None:
+    summaries.documents[np.uint64(slot)].seen = summaries.state.searches
 
 
 @inlined

@@ -110,10 +110,10 @@ class Pipeline(ExitStack):
         self._processes.remove(process)
         process.close()
 
-    def start_worker(self):
+    def start_worker(self, *more):
         port = free_port()
         flags = [word for name, value in self._options.items() for word in (flag(name), value)]
-        return self.start([*STREAMTFIDF, "run", *flags, "--metrics-port", port], port)
+        return self.start([*STREAMTFIDF, "run", *flags, *more, "--metrics-port", port], port)
 
     def start_peer(self, name):
         return self.start([sys.executable, "-m", "benchmarks.consumers", name, json.dumps(self._options)])

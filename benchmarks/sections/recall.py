@@ -1,41 +1,42 @@
 """Recall of labelled duplicates. Peers rank the same earlier documents for the same queries as `evaluate` does."""
 
-import json
-import tempfile
-from pathlib import Path
-
 import bm25s
 import numpy as np
 import Stemmer
 
 from benchmarks import peers
-from benchmarks.inputs import text_of, write
+from benchmarks.inputs import text_of
 from benchmarks.results import Result, Table, Target
-from benchmarks.timing import STREAMTFIDF, call
-from streamtfidf.library.evaluation import RANKS
+from streamtfidf import Corpus
 
-RECIPE = ("--stem", "english", "--stop-words", "english")  # the one that docs/tuning.md gives for tickets
-OURS, PLAIN, BM25 = f"streamtfidf `{' '.join(RECIPE)}`", "`TfidfVectorizer()`", "BM25"
+RANKS = (1, 10)
+RECIPE = {"stem": "english", "stop_words": "english"}  # the one that docs/tuning.md gives for tickets
+DEFAULTS, TICKETS, COSINE = "Defaults", "Ticket recipe", "`--rank cosine`"
+PLAIN, BM25 = "`TfidfVectorizer()`", "bm25s, stemmed"
 
 
 def recall(inputs):
-    tables, targets = [], []
+    columns, targets = {}, []
     for name, documents in inputs.labelled():
         texts, queries = list(map(text_of, documents)), _queries(documents)
+        if not queries:
+            raise ValueError("a labelled file needs at least two documents of one group")
         recalls = {
-            "streamtfidf, defaults": _evaluate(documents, queries),
-            OURS: _evaluate(documents, queries, *RECIPE),
+            DEFAULTS: _ours(documents, queries),
+            TICKETS: _ours(documents, queries, **RECIPE),
+            COSINE: _ours(documents, queries, rank="cosine"),
             PLAIN: _recall(queries, _tfidf(texts)),
             BM25: _recall(queries, _bm25(texts)),
-            "BM25, stemmed": _recall(queries, _bm25(texts, Stemmer.Stemmer("english"))),
         }
-        caption = f"{name}: {len(documents):,} documents, {len(queries):,} with an earlier duplicate"
-        rows = [[who, *shares] for who, shares in recalls.items()]
-        tables.append(Table(caption, ["", *(f"Recall@{k}" for k in RANKS)], rows))
-        for peer, margin in ((PLAIN, 0.08), (BM25, 0)):
-            lead = recalls[OURS][-1] - recalls[peer][-1]
-            targets.append(Target(f"Recall@10 with the ticket recipe, less that of {peer} ({name})", lead, "", margin))
-    return Result(tables, targets)
+        columns[f"{name} ({len(queries):,} queries)"] = recalls
+        for ours, peer, margin in ((DEFAULTS, COSINE, 0.04), (TICKETS, PLAIN, 0.08), (TICKETS, BM25, 0)):
+            lead = recalls[ours][-1] - recalls[peer][-1]
+            targets.append(Target(f"Recall@10 of {ours.lower()}, less that of {peer} ({name})", lead, "", margin))
+    rows = [
+        [who, *(", ".join(f"{share:.3f}" for share in recalls[who]) for recalls in columns.values())]
+        for who in (DEFAULTS, TICKETS, COSINE, PLAIN, BM25)
+    ]
+    return Result([Table("", ["Recall@1, @10", *columns], rows)], targets)
 
 
 def _queries(documents):
@@ -50,14 +51,14 @@ def _queries(documents):
     return queries
 
 
-def _evaluate(documents, queries, *options):
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out:
-        call(*STREAMTFIDF, "evaluate", write(Path(folder, "labelled.jsonl"), documents), *options, stdout=out)
-        out.seek(0)
-        report = json.load(out)
-    if report["queries"] != len(queries) or not queries:
-        raise ValueError("a labelled file needs distinct ids, and at least two documents of one group")
-    return [report["recall"][str(k)] for k in RANKS]
+def _ours(documents, queries, **settings):
+    """`evaluate` gives the same figures, but also tries every threshold."""
+    corpus, hits = Corpus(related=max(RANKS), **settings), np.zeros(len(RANKS))
+    results = corpus.add_many({**document, "id": position} for position, document in enumerate(documents))
+    for position, wanted in queries.items():
+        ranked = [int(match.id) for match in results[position].related]
+        hits += [np.isin(ranked[:k], wanted).any() for k in RANKS]
+    return (hits / len(queries)).tolist()
 
 
 def _recall(queries, scores_of):
@@ -76,8 +77,8 @@ def _tfidf(texts):
     return lambda position: (matrix[position] @ by_term).toarray()[0]
 
 
-def _bm25(texts, stemmer=None):
-    tokens = bm25s.tokenize(texts, stemmer=stemmer, return_ids=False, show_progress=False)
+def _bm25(texts):
+    tokens = bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("english"), return_ids=False, show_progress=False)
     index = bm25s.BM25()
     index.index(tokens, show_progress=False)
     return lambda position: index.get_scores(tokens[position]) if tokens[position] else np.zeros(len(texts))

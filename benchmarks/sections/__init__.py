@@ -22,6 +22,7 @@ SECTIONS = {
     "scripts": Section("scripts:scripts", "other writing systems and HTML, against English"),
     "floods": Section("floods:floods", "outage storms, templates and forms, against news"),
     "related_growth": Section("floods:related_growth", "how the time with related=5 grows with the corpus"),
+    "related": Section("related:related", "the rate with related=5, and `prefix` on a large vocabulary"),
     "copies": Section("copies:copies", "the cost of --match copy beside --match cosine"),
     "stories": Section("stories:stories", "the cost of --stories in the library and in a worker"),
     "recall": Section("recall:recall", "recall of labelled duplicates, beside plain TF-IDF and BM25"),

@@ -12,6 +12,7 @@ from streamtfidf.errors import BadRecord, StreamTfidfError
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
+from tests.cli.driving import call
 
 TITLE, TEXT = "Lift stuck on the third floor", "The doors stay shut, and the alarm does not sound."
 ISO, MS = "2026-05-20T14:20:00Z", 1_779_286_800_000
@@ -108,6 +109,7 @@ def test_a_link_that_repeats_as_the_id_is_reported_with_advice_that_works(tmp_pa
     list(Reading([path], Settings()))
     (message,) = caplog.messages
     assert "the id in url repeats" in message and "--id-field none" in message
+    assert "among 1 document (2 replaced)" in call("scan", path, "--report").out
     (items,) = Reading([path], Settings(id_field="none"))
     assert len({item.document.id for item in items}) == 3
 

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from streamtfidf.cli.feed import message_of
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import DELETE, TOMBSTONE, Document, kafka_key
+from streamtfidf.records.items import Item
 from streamtfidf.settings import Settings
 
 
@@ -20,6 +22,12 @@ def test_the_key_that_feed_writes_names_a_scope_and_an_id(feed, scope, id):
     key = kafka_key(id, scope)
     assert decode(None, key, scope="org", feed=feed) == Document(id, scope=scope, action=TOMBSTONE, key=id)
     assert decode({"text": "x"}, key, scope="org", feed=feed) == Document(id, "", "x", scope=scope, key=id)
+
+
+@pytest.mark.parametrize(("ids", "key"), [({}, b'{"scope":"acme","id":"7"}'), ({"ids": "global"}, b"7")])
+def test_feed_keys_a_record_by_what_identifies_it(ids, key):
+    item = Item("a.jsonl", 1, Document("7", scope="acme"), record=b"{}")
+    assert message_of(Settings(scope="org", **ids), item)[1] == key
 
 
 def test_a_delete_takes_its_scope_from_the_record_or_from_a_struct_key():

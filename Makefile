@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint stack chaos bench
+.PHONY: run test lint stack servers chaos bench
 
 # Scan the bundled sample. Needs no servers.
 run: $(VENV)/.installed
@@ -21,6 +21,10 @@ lint: $(VENV)/.installed-dev
 # Kafka, Redis and a worker on loopback, until Ctrl-C.
 stack: $(VENV)/.installed-servers
 	@$(BIN)/python -m servers.stack $(ARGS)
+
+# Only Kafka and Redis, for a worker of your own.
+servers: $(VENV)/.installed-servers
+	@$(BIN)/python -m servers.stack --bare
 
 chaos: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.chaos $(ARGS)

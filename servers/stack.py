@@ -1,6 +1,8 @@
-"""`make stack`: Kafka, Redis, a worker and the dashboard on loopback, fed with the sample, until Ctrl-C."""
+"""`make stack`: Kafka, Redis, a worker and the dashboard on loopback, fed with the sample, until Ctrl-C.
 
-import json
+With `--bare`, which is `make servers`, it starts only Kafka and Redis.
+"""
+
 import logging
 import os
 import shlex
@@ -11,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from servers import KafkaServer, RedisServer, ServerMissing, free_port
-from servers.service import SAMPLE, Service, command
+from servers.service import SAMPLE, Service, command, variables
 from streamtfidf.broker.group import group_lag
 from streamtfidf.broker.reader import Reader
 from streamtfidf.cli.report import alert_lines, surge_lines
@@ -55,9 +57,13 @@ def _run(running):
     folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="streamtfidf-stack-")))
     _say("Starting Kafka and Redis")
     kafka, redis = running.enter_context(KafkaServer()), running.enter_context(RedisServer(append_only=True))
-    shared = {"bootstrap_server": kafka.address, "redis_url": redis.url, "stories": True}
-    settings, config = Settings.of(shared), folder / "settings.toml"
-    config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in shared.items()))
+    addresses = {"bootstrap_server": kafka.address, "redis_url": redis.url}
+    if "--bare" in sys.argv:
+        _say("Paste this into a second terminal. Ctrl-C here stops the servers and removes their data.\n")
+        print(_export(addresses))
+        signal.pause()
+    shared = addresses | {"stories": True}
+    settings = Settings.of(shared)
 
     _say("Starting a worker and the dashboard; the first time, they compile for about a minute")
     options = ("--metrics-port", free_port())
@@ -76,12 +82,17 @@ def _run(running):
     print(f"Metrics    http://127.0.0.1:{worker.port}/metrics")
     print(f"Logs       {folder}\n")
     _say("Try these in a second terminal:\n")
-    programs = shlex.quote(os.path.dirname(sys.executable))
-    print(f'export PATH={programs}:"$PATH" STREAMTFIDF_CONFIG={shlex.quote(str(config))}\n{TO_TRY}\n')
+    print(f"{_export(shared)}\n{TO_TRY}\n")
     _say("New alerts appear here. Ctrl-C stops everything.\n")
     while worker.alive() and dashboard.alive():
         _show_alerts(events, wait=0.25)
     raise RuntimeError(f"a process has ended:\n{(dashboard if worker.alive() else worker).output[-3000:]}")
+
+
+def _export(settings):
+    """The shell line that puts `streamtfidf` on the path, with these settings."""
+    assignments = (f"{name}={shlex.quote(value)}" for name, value in variables(settings).items())
+    return f'export PATH={shlex.quote(os.path.dirname(sys.executable))}:"$PATH" {" ".join(assignments)}'
 
 
 def _show_alerts(events, wait):

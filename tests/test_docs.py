@@ -21,7 +21,7 @@ from tests import settings_page
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = str(ROOT / "streamtfidf" / "sample.jsonl")
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def block(page, language):

@@ -103,6 +103,14 @@ def test_a_backfill_never_replaces_a_live_document(run):
     assert run(put("1"), put("3"), *history)[0] == [(None, "1"), (None, "3"), (None, "2")]
 
 
+def test_a_backfill_supplies_a_text_that_was_not_stored():
+    engine = Engine(Settings(), holds_texts=True)
+    engine.process(Analyzer(Settings(store_text="none")).analyze([put("1"), put("2")]), 0)
+    history = [Document("1", "", "printer is offline", action=BACKFILL), Document("2", "", "old", action=BACKFILL)]
+    engine.process(Analyzer(Settings()).analyze(history), 0)
+    assert engine.texts([engine.document(id, None).seq for id in "12"]) == [("", "printer is offline"), None]
+
+
 def test_a_plan_leaves_no_trace():
     engine, analyze = Engine(Settings(window=2)), Analyzer(Settings()).analyze
     engine.process(analyze([put("1", "a"), put("2", "a")]), 0)

@@ -2,7 +2,6 @@ import re
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 from servers.programs import ROOT, kafka_jars, redis_program, use_docker
 from servers.service import Service, environment
@@ -28,8 +27,7 @@ def test_the_printed_commands_work_and_nothing_outlives_it(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         stack.wait_for(lambda: "shared: " in stack.output.partition("New alerts")[2], "the new alert")
 
-        config = Path(re.search(r"STREAMTFIDF_CONFIG=(\S+)", printed)[1]).read_text()
-        ports = set(re.findall(r"127\.0\.0\.1:(\d+)", stack.output + config))
+        ports = set(re.findall(r"127\.0\.0\.1:(\d+)", stack.output))
         assert stack.stop() == 0
     assert len(ports) == 4
     for port in ports:

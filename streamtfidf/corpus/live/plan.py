@@ -151,7 +151,9 @@ def _is_change(store: Store, row: Fields, slot: int) -> bool:
     if row.action == KEEP_TEXT and not same_body:  # so the stored text could not be filled in
         row.fault = 0 if same_heading else TEXT_UNAVAILABLE
         return False
-    return slot == NONE if row.action == BACKFILL else not (same_heading and same_body)
+    if row.action == BACKFILL and slot != NONE:  # it may only supply the text of the very same document
+        return bool(same_heading and same_body and row.has_text and not store.documents[slot].has_text)
+    return not (same_heading and same_body)
 
 
 def tally(store: Store, batch: Batch, numbers: Array, budget: int, deltas: Array) -> tuple[Batch, Counts]:

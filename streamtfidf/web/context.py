@@ -1,7 +1,7 @@
 """What a route's handler works with, and how it lists documents."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeVar
@@ -28,17 +28,23 @@ class Context:
     scoped_token: bool
     _wanted: list[tuple[int, Callable[[Text], None]]] = field(default_factory=list)
 
+    def fields(self, document: StoredDocument) -> dict[str, Any]:
+        """What every reply says of a document. Its `seq` stays out, because that counts the changes of every scope."""
+        fields = {name: getattr(document, name) for name in ("id", "title", "timestamp", "scope", "kept", "story")}
+        sizes = self.corpus.current().story_sizes([document.story]) if document.story else [None]
+        return {**fields, "story_size": sizes[0]}
+
     def summary(self, kind: type[S], document: StoredDocument, **more: Any) -> S:
-        fields = {name: getattr(document, name) for name in ("id", "title", "timestamp", "scope", "kept")}
-        summary = kind(**fields, **more)
+        summary = kind(**self.fields(document), **more)
         self.want_excerpt(document, summary)
         return summary
 
-    def found(self, matches: Iterable[Match]) -> list[FoundMatch]:
-        found = [FoundMatch(**asdict(match)) for match in matches]
-        for match in found:
-            if not match.title:
-                self.want_excerpt(self.corpus.document(match.id, scope=match.scope or ""), match)
+    def found(self, match: Match) -> FoundMatch:
+        if match.title and not self.corpus.settings.stories:
+            return FoundMatch(**asdict(match))
+        document = self.corpus.current().document(match.id, match.scope or "")
+        found = FoundMatch(**asdict(match) | self.fields(document))
+        self.want_excerpt(document, found)
         return found
 
     def want_excerpt(self, document: StoredDocument, reply: Any) -> None:

@@ -102,6 +102,15 @@ class GroupQuery(PageQuery, kw_only=True):
     id: LiveId
 
 
+class StoriesQuery(PageQuery, kw_only=True):
+    sort: Annotated[Order, Meta(description="By size, by recent growth, or by the latest document.")] = "size"
+    since: Annotated[str | None, Meta(description="Leaves out stories with no document since this time.")] = None
+
+
+class StoryQuery(PageQuery, kw_only=True):
+    id: Annotated[str, Meta(description="A story's id.")]
+
+
 class RisingQuery(ScopeQuery, kw_only=True):
     k: Listed = 10
 

@@ -2,24 +2,25 @@
 
 from streamtfidf.corpus.engine import Text
 from streamtfidf.errors import BadQuery
+from streamtfidf.records.match import Match
 from streamtfidf.web import parameters, replies
 from streamtfidf.web.context import Context
 
 
 def similar(context: Context, query: parameters.SimilarQuery) -> replies.Matches:
     """The live documents most like a text or a live id, best first."""
-    return replies.Matches(context.found(context.corpus.similar(**query.arguments(context.scope))))
+    return _matches(context, context.corpus.similar(**query.arguments(context.scope)))
 
 
 def related(context: Context, query: parameters.RelatedQuery) -> replies.Matches:
     """The live documents most likely to report the same thing as a text or a live id, by falling score."""
-    return replies.Matches(context.found(context.corpus.related(**query.arguments(context.scope))))
+    return _matches(context, context.corpus.related(**query.arguments(context.scope)))
 
 
 def search(context: Context, query: parameters.SearchQuery) -> replies.Matches:
     """Live documents ranked by their cosine with a few words."""
     arguments = query.arguments(context.scope)
-    return replies.Matches(context.found(context.corpus.search(arguments.pop("q"), **arguments)))
+    return _matches(context, context.corpus.search(arguments.pop("q"), **arguments))
 
 
 def keywords(context: Context, query: parameters.KeywordsQuery) -> replies.Keywords:
@@ -60,12 +61,14 @@ def weights(context: Context, query: parameters.WeightsQuery) -> replies.Weights
 def document(context: Context, query: parameters.DocumentQuery) -> replies.WholeDocument:
     """A live document with its text and kept fields."""
     found = context.corpus.document(query.id, scope=context.scope)
-    reply = replies.WholeDocument(
-        id=found.id, title=found.title, timestamp=found.timestamp, scope=found.scope, kept=found.kept
-    )
+    reply = replies.WholeDocument(**context.fields(found))
 
     def put(text: Text) -> None:
         reply.title, reply.text = text
 
     context.want_text(found, put)
     return reply
+
+
+def _matches(context: Context, matches: list[Match]) -> replies.Matches:
+    return replies.Matches([context.found(match) for match in matches])

@@ -7,21 +7,26 @@ from msgspec import Meta, Struct
 
 from streamtfidf.corpus.engine import Point, RisingTerm
 from streamtfidf.records.match import Match, Relation
+from streamtfidf.records.story import Arrivals
 from streamtfidf.web.served import State
 
 Excerpt = Annotated[str | None, Meta(description="The start of its text, if it has no title.")]
+Stale = Annotated[bool, Meta(description="Redis cannot be read, so texts and later changes may be missing.")]
+StoryId = Annotated[str | None, Meta(description="Its story, if the corpus has stories.")]
 Total = Annotated[int, Meta(description="How many there are on all pages.")]
 Unchecked = Annotated[int, Meta(description="Documents that the server has yet to search for, and does not count.")]
 
 
 class Reply(Struct, kw_only=True):
-    stale: Annotated[bool, Meta(description="Redis cannot be read, so texts and later changes may be missing.")] = False
+    stale: Stale = False
 
 
 class FoundMatch(Match, frozen=False, kw_only=True):  # type: ignore[misc]
     """A live document that is like the query."""
 
     excerpt: Excerpt = None
+    story: StoryId = None
+    story_size: int | None = None
 
 
 class Summary(Struct, kw_only=True, omit_defaults=True):
@@ -33,6 +38,8 @@ class Summary(Struct, kw_only=True, omit_defaults=True):
     scope: str | None
     kept: dict[str, Any] = {}
     excerpt: Excerpt = None
+    story: StoryId = None
+    story_size: int | None = None
 
 
 class Matches(Reply):
@@ -83,6 +90,8 @@ class WholeDocument(Reply, kw_only=True):
     timestamp: datetime | None
     scope: str | None
     kept: dict[str, Any]
+    story: StoryId = None
+    story_size: int | None = None
 
 
 class Documents(Reply):
@@ -113,6 +122,7 @@ class Figures(Reply):
     idle_ms: Annotated[int | None, Meta(description="The time since the scope's latest document was ingested.")]
     threshold: float
     weighting: str
+    stories: Annotated[bool, Meta(description="Whether the corpus has stories.")]
     scope_field: str | None
     scope: Annotated[str | None, Meta(description="The scope that was asked for, or that of the token.")]
     scope_documents: int
@@ -148,6 +158,36 @@ class Duplicates(Reply):
 class OneGroup(Reply):
     group: DuplicateGroup
     unchecked: Unchecked
+
+
+class StorySummary(Struct, kw_only=True):
+    """The live documents that report one event."""
+
+    id: str
+    size: int
+    title: str
+    keywords: list[str]
+    scope: str | None
+    first_id: Annotated[str, Meta(description="Its earliest document.")]
+    started: datetime
+    updated: datetime
+    recent: Annotated[int, Meta(description="The documents that it has gained within `--surge-within`.")]
+    surging: bool
+    excerpt: Excerpt = None
+
+
+class Stories(Reply):
+    stories: list[StorySummary]
+    more: Annotated[bool, Meta(description="Whether there is another page.")]
+
+
+class OneStory(StorySummary, kw_only=True):
+    """A story with some of its documents."""
+
+    documents: list[Summary]
+    earliest: Summary
+    arrivals: list[Arrivals]
+    stale: Stale = False
 
 
 class Rising(Reply):

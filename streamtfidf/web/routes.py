@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from streamtfidf.web.context import Context
 from streamtfidf.web.query_routes import document, explain, keywords, related, search, similar, vector, weights
-from streamtfidf.web.replies import Reply
+from streamtfidf.web.replies import OneStory, Reply
+from streamtfidf.web.story_routes import stories, story
 from streamtfidf.web.survey_routes import documents, duplicates, group, history, rising, scopes, scores, stats
 
 
 class Route(NamedTuple):
     """The handler's name is the path, its docstring the summary, and its annotations the shapes."""
 
-    handler: Callable[[Context, Any], Reply]
+    handler: Callable[[Context, Any], Reply | OneStory]
     methods: tuple[str, ...]
 
     @property
@@ -30,6 +31,6 @@ class Route(NamedTuple):
 
 ROUTES = (
     *(Route(handler, ("GET", "POST")) for handler in (similar, related, search, keywords, vector, explain, weights)),
-    *(Route(handler, ("GET",)) for handler in (document, documents, duplicates, group)),
+    *(Route(handler, ("GET",)) for handler in (document, documents, stories, story, duplicates, group)),
     *(Route(handler, ("GET",)) for handler in (stats, scopes, history, rising, scores)),
 )

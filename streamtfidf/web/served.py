@@ -62,9 +62,11 @@ class Served(Queries):
 
     def prepare(self) -> None:
         """Keeps the indexes up with the store, or the next query would pay for all the changes at once."""
-        self._engine.prepare()
+        self._engine.alert_indexes()
         self._engine.ranking()
         self._engine.prepare_related()
+        if self.settings.stories:
+            self._engine.story_sizes([])
 
     def finish(self) -> None:
         """Readies a corpus that has just been read. A small one is surveyed whole before its first request."""
@@ -97,6 +99,8 @@ class Served(Queries):
         self.keywords("warm up")
         self.vector("warm up", hashed=True)
         self.weights("warm")
+        for story in self.stories() if self.settings.stories else ():
+            self.story(story.id)
         self.survey.warm_up()
         self.confined("")
 

@@ -30,6 +30,7 @@ def stats(context: Context, query: parameters.ScopeQuery) -> replies.Figures:
         idle_ms=max(_now() - arrival, 0) if arrival and context.source == "redis" else None,
         threshold=settings.threshold,
         weighting=settings.weighting,
+        stories=settings.stories,
         scope_field=settings.scope or None,
         scope=context.scope,
         scope_documents=corpus.survey.size(context.scope),

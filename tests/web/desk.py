@@ -4,7 +4,7 @@ import random
 from itertools import product
 
 HOUR = 3_600_000
-OPTIONS = {"scope": "tenant", "keep": "url,status"}
+OPTIONS = {"scope": "tenant", "keep": "url,status", "stories": True}
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>Strike</b> &amp; more'
 ARABIC_ID = "تذكرة-12"
 DOSE = (

@@ -57,10 +57,19 @@ def test_unset_times_do_not_stretch_a_files_chart():
     assert (points[0].documents, points[-1].documents) == (2, 7)
 
 
-def test_the_description_lists_exactly_the_operations_that_answer(scanned):
+@pytest.fixture
+def with_stories(tmp_path, sample):
+    with Service(tmp_path, "scan", sample, "--serve", "--stories") as service:
+        yield service
+
+
+def test_the_description_lists_exactly_the_operations_that_answer(with_stories):
+    scanned = with_stories
     described = scanned.get("/openapi.json")
     examples = {"id": "news-101", "other_id": "news-105", "q": "storm", "term": ["storm"], "k": 3, "span": "auto"}
+    story = scanned.get("/stories")["stories"][0]["id"]
     for path, operations in described["paths"].items():
+        examples["id"] = story if path == "/story" else "news-101"
         names = {parameter["name"] for parameter in operations["get"].get("parameters", [])}
         given = {name: examples[name] for name in names & examples.keys()}
         for method in ("get", "post"):
@@ -95,6 +104,7 @@ def test_the_description_lists_exactly_the_operations_that_answer(scanned):
         ("GET /search?q=a&where=status", None, 400, "FIELD=VALUE"),
         ("GET /search?q=a&where=status=open", None, 400, "not among the kept fields"),
         ("GET /search?q=a&min_similarity=2", None, 400, "<= 1"),
+        ("GET /stories", None, 400, "stories"),
         ("GET /group?id=nobody", None, 404, "nobody"),
         ("GET /duplicates?offset=-1", None, 400, ">= 0"),
         ("GET /search", None, 400, "`q`"),

@@ -38,10 +38,10 @@ QUESTIONS = [
 
 def walk(service):
     """Every reply of every route in the description."""
-    replies = {}
+    replies, stories = {}, [{"id": story["id"]} for story in service.get("/stories")["stories"]]
     for path, operations in service.get("/openapi.json")["paths"].items():
         names = {parameter["name"] for parameter in operations["get"].get("parameters", [])}
-        for question in (question for question in QUESTIONS if question.keys() <= names):
+        for question in (question for question in QUESTIONS + stories if question.keys() <= names):
             replies[path, json.dumps(question)] = service.get(path, **question)
     return replies
 

@@ -96,6 +96,22 @@ def test_search_has_pages_and_finds_an_id_whose_row_shows_the_start_of_its_text(
     expect(page.locator(".row", has_text="has this id")).to_contain_text("Zebra crossing")
 
 
+def test_an_outage_comes_first_with_its_count_and_chart_and_each_story_has_a_page(page, service):
+    page.goto(f"{service.url}/#/?scope=acme")
+    first = page.locator(".story").first
+    expect(first).to_contain_text(re.compile("Surging.*timeout.*8 documents", re.IGNORECASE))
+    expect(first.locator(".chart .bar")).to_be_visible()
+    first.locator(".title").click()
+    expect(page.locator(".card", has_text="8 documents").locator(".row")).to_have_count(8)
+    page.locator(".row .title").first.click()
+    page.get_by_text("Story of 8").click()
+    expect(page.locator("h1")).to_contain_text("Surging")
+    page.locator("#nav").get_by_text("Stories").click()
+    expect(page.locator(".story").first).to_contain_text("45 documents")
+    page.get_by_text("Next").click()
+    expect(page.locator(".pager")).to_contain_text("21 to 40")
+
+
 def test_a_rising_term_has_counts_and_leads_to_its_latest_documents(page, service):
     page.goto(f"{service.url}/#/documents?scope=acme&term=checkout")
     expect(page.locator(".row .id")).to_have_text([f"pay-{n}" for n in range(7, -1, -1)])
@@ -147,6 +163,7 @@ def test_every_view_fits_320_pixels_keeps_markup_as_text_and_needs_no_storage(pa
         "compare?id=dose-1&other=<i>markup</i>": desk.MARKUP,
         "search?q=<u>strike</u>": desk.MARKUP,
         "group?id=dose-2": "1 duplicate",
+        "stories?": desk.MARKUP,
     }
     for view, shown in views.items():
         page.goto(f"{service.url}/#/{view}&scope=globex")

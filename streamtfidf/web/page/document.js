@@ -29,13 +29,14 @@ function keptFields(kept) {
 /** `heading` is an element, and `text` the nodes of the document's text. */
 function sheet(subject, heading, text, ...more) {
   const time = subject.timestamp ? datedInFull(subject.timestamp) : "No timestamp";
+  const missing = subject.stale ? "Texts cannot be read while Redis is away." : "The text of this document is not stored.";
   return html(
     "article",
     { class: "card sheet" },
     heading,
     facts(isolated(subject.id, { class: "id" }), time, scopeFact(subject), more),
     keptFields(subject.kept),
-    subject.text === null ? empty("The text of this document is not stored.") : html("p", { class: "text", dir: "auto" }, text),
+    subject.text === null ? empty(missing) : html("p", { class: "text", dir: "auto" }, text),
   );
 }
 
@@ -62,7 +63,7 @@ export function documentView() {
   };
   const related = (reply) =>
     reply && card("Related", null, reply.matches.length ? list(reply.matches.map(relatedRow)) : empty("No other document shares a term with it."));
-  const why = (reply) => reply && explanation(reply, ["In it", "In yours"]);
+  const why = (reply) => reply?.term_count > 0 && explanation(reply, ["In it", "In yours"]);
   return html(
     "div",
     { class: "columns" },

@@ -4,12 +4,13 @@ import { addressOf, here, paging } from "./address.js";
 import { get, optional } from "./api.js";
 import { arrivalsChart, chartArea } from "./chart.js";
 import { card, empty, html } from "./dom.js";
-import { counted, dated, whole } from "./format.js";
+import { MINUTE, counted, dated, whole } from "./format.js";
 import { panel } from "./panel.js";
 import { badge, choice, chosenOf, facts, list, pager, row, scopeFact, termChip, titleLink, titleOf } from "./rows.js";
 
 const ORDERS = { size: "Largest", growth: "Growing", time: "Latest" };
 const SURGES_CHARTED = 2;
+const FEWEST_STEPS = 30;
 
 const storyAddress = (id, scope) => addressOf("story", { id, scope });
 
@@ -25,13 +26,22 @@ function storyFacts(story) {
 
 const surgeBadge = (story) => story.surging && badge("Surging", "hot");
 
+/** Empty steps before a young story show how suddenly it began. */
+function storyChart({ arrivals }) {
+  const given = arrivals.map(({ start, count }) => ({ start_ms: Date.parse(start), added: count }));
+  const step = given.length > 1 ? given[1].start_ms - given[0].start_ms : MINUTE;
+  const missing = Math.max(FEWEST_STEPS - given.length, 0);
+  const before = Array.from({ length: missing }, (_, i) => ({ start_ms: given[0].start_ms - (missing - i) * step, added: 0 }));
+  return chartArea(arrivalsChart({ step_ms: step, points: [...before, ...given] }));
+}
+
 function storyBlock(story) {
   const title = html("h3", {}, surgeBadge(story), titleLink(story, storyAddress(story.id, story.scope)));
   return html(
     "li",
     { class: "entry story" },
     html("header", {}, html("div", {}, title, storyFacts(story)), badge(counted(story.size, "document"))),
-    story.arrivals && chartArea(arrivalsChart(story.arrivals)),
+    story.arrivals && storyChart(story),
   );
 }
 
@@ -50,18 +60,19 @@ export function growingStories(k) {
 
 export function storiesView() {
   const load = () => get("stories", { scope: here().scope, sort: chosenOf("sort", ORDERS), ...paging() });
-  const render = ({ stories, total }) => [storyList(stories), pager(stories.length, total)];
+  const render = ({ stories, more }) => [storyList(stories), pager(stories.length, more ? null : paging().offset + stories.length)];
   return card("Stories", choice("sort", ORDERS), panel(load, render));
 }
 
 export function storyView() {
+  const members = ({ documents, size }) => [list(documents.map((one) => row(one))), pager(documents.length, size)];
   const render = (story) => [
     html("header", { class: "heading" }, html("h1", { dir: "auto" }, surgeBadge(story), titleOf(story)), storyFacts(story)),
     html(
       "div",
       { class: "columns" },
-      card(counted(story.size, "document"), null, list(story.documents.map((one) => row(one))), pager(story.documents.length, story.size)),
-      html("div", { class: "stack" }, card("Arrivals", null, chartArea(arrivalsChart(story.arrivals))), card("First reported", null, list(row(story.earliest)))),
+      html("div", { class: "members" }, card(counted(story.size, "document"), null, members(story))),
+      html("div", { class: "stack" }, card("Arrivals", null, storyChart(story)), card("First reported", null, list(row(story.earliest)))),
     ),
   ];
   return panel(() => get("story", { id: here().id, scope: here().scope, ...paging() }), render);

@@ -90,7 +90,7 @@ class StoryReference(Reference):
         heaviest = set(sorted(weights, key=weights.get, reverse=True)[:32])
         scale = 63 / (math.sqrt(sum(weights[term] ** 2 for term in heaviest)) or 1)
         sketch = {term: int(weight * scale + 0.5) for term, weight in weights.items() if term in heaviest}
-        return {term: weight for term, weight in sketch.items() if weight}
+        return {term: weight for term, weight in sketch.items() if weight >= 5}
 
     def _same_subject(self, new, old):
         shared = max(support(new.sketch, old.terms, 2), support(old.sketch, new.terms, 2))

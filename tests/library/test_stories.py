@@ -120,6 +120,18 @@ def test_a_small_scope_is_neither_mixed_with_a_large_one_nor_starved():
         corpus.story(first.story, scope="large")
 
 
+def test_notices_of_one_kind_about_different_firms_stay_apart():
+    rng, corpus = random.Random(1), Corpus(stories=True)
+    words = ["".join(rng.choices("aeioubdklmnrst", k=7)) for _ in range(3000)]
+    corpus.add_many({"id": n, "text": " ".join(rng.sample(words[100:], 30))} for n in range(500))
+    corpus.add_many({"id": f"old{n}", "text": f"{words[50 + n]} raises its dividend"} for n in range(40))
+    text = "Quarterly dividend of {} cents a share, payable in April to holders of record on the last day of March."
+    notices = [{"id": name, "title": f"{name} <{name[:4]}> dividend", "text": text.format(9)} for name in words[:30]]
+    assert len({result.story for result in corpus.add_many(notices)}) == 30
+    untitled = [{"id": n["id"] + "!", "text": f"Other {n['id'][::-1]} {n['text']}"} for n in notices]
+    assert len({result.story for result in corpus.add_many(untitled)}) < 10
+
+
 def test_lists_equal_a_count_of_the_documents():
     rng, corpus = random.Random(2), Corpus(stories=True)
     for _ in range(300):

@@ -4,6 +4,7 @@ import json
 import random
 import time
 
+import msgspec
 import pytest
 
 from streamtfidf import Client
@@ -16,6 +17,7 @@ from streamtfidf.state.reader import Heartbeat
 from streamtfidf.state.reindexing import Reindexer
 from streamtfidf.text.analyzer import Analyzer
 from tests.cli.driving import call
+from tests.state.test_format import SETTINGS, restore
 from tests.state.writing import Writer, replayed
 from tests.worker.driving import counts, doc, stored
 
@@ -127,3 +129,51 @@ def test_it_brings_a_corpus_to_this_programs_versions(redis_settings, monkeypatc
     monkeypatch.setattr("unicodedata.unidata_version", "99.0.0")
     assert reindex(settings, "-y").status == 0
     Journal(settings).open()
+
+
+def stories_in(settings):
+    return {
+        (each.scope, each.id): each.story for each in replayed(settings).engine.documents_after(0, 1000, None, None)
+    }
+
+
+def test_stories_keep_their_ids_and_go_on_gathering_under_the_new_terms(redis_settings):
+    old = redis_settings(stories=True)
+    Writer(old).write(doc("a", "printers jammed"), doc("b", "printers jammed again"), doc("c", "foggy harbour"))
+    Writer(old).write({"id": "a", "deleted": True})
+    before = stories_in(old)
+    assert reindex(old, "--stem", "english", "-y").status == 0
+    Writer(new := redis_settings(stories=True, stem="english")).write(doc("d", "printer jamming"))
+    assert stories_in(new) == before | {(None, "d"): before[None, "b"]} and len(set(before.values())) == 2
+
+
+def test_a_new_scope_divides_the_stories(redis_settings):
+    settings = redis_settings(stories=True, keep="tenant")
+    Writer(settings).write(*(doc(id, "printers jammed", tenant=tenant) for id, tenant in ("ax", "by", "cx")))
+    assert len(set(stories_in(settings).values())) == 1
+    assert reindex(settings, "--scope", "tenant", "-y").status == 0
+    after = stories_in(redis_settings(keep="tenant", scope="tenant"))
+    assert after["x", "a"] == after["x", "c"] != after["y", "b"]
+
+
+def test_old_documents_get_stories_whether_or_not_their_texts_are_stored(redis_settings, monkeypatch):
+    monkeypatch.setattr("streamtfidf.state.reindexing.TERM_BUDGET", 2)
+    settings = redis_settings(store_text="none", keep="url")
+    Writer(settings).write(*(doc(str(n), "printers jammed", url=n) for n in range(6)), doc("c", "foggy harbour"))
+    Writer(settings := redis_settings(store_text="all", keep="url")).write(doc("d", "foggy harbour today"))
+    with Client(settings.redis_url, settings.corpus) as client:
+        before, figures = list(client.live()), counts(settings)
+        assert "Gave stories to the 8 documents" in reindex(settings, "--stories", "-y").out
+        assert [msgspec.structs.replace(each, story=None) for each in client.live()] == before and before[-1].text
+        assert [(story.size, story.surging) for story in client.live().stories()] == [(6, False), (2, False)]
+    assert counts(settings) == figures
+
+
+def test_a_corpus_of_format_1_gets_stories(redis_settings, redis_server):
+    settings = restore(1, redis_settings(**SETTINGS), redis_server)
+    with redis_server.client() as client:
+        client.delete(keys_of(settings.corpus).outbox)
+    assert reindex(settings, "--stories", "-y").status == 0
+    assert Journal(settings).snapshot().format == 2
+    stories = stories_in(settings)
+    assert stories["zürich", "é"] == stories["zürich", "copy"] != stories["b", "wide"]

@@ -3,6 +3,7 @@
 Each scope has a list for each term, of the documents whose sketches have it. A search reads only each list's end.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from streamtfidf.corpus.stories.sketches import SKETCH_TERMS, UNIT, WEIGHT_BITS,
 
 DEPTH = 128  # how many live documents a search reads from each list
 NEIGHBOURS = 20
-FAINT = 0.05  # A lower similarity counts for nothing.
+LEAST_SCORE = math.ceil(0.05 * UNIT**2)  # A score is a similarity times UNIT². One below this counts for nothing.
 COPY, COPY_BOOST = 0.65, 10.0  # From this similarity up, a document counts this many times.
 FADED, HALF_FADED_HOURS = 0.2, 7 * 24  # what is left of a similarity at any distance in time, and where it is halfway
 HOUR = 3_600_000
@@ -88,8 +89,8 @@ def find_neighbours(postings: Postings, roster: Roster, terms: Array, time: int,
     touched = 0
     for term in terms:
         touched = _add_scores(postings, postings.lists.records[term.list], term.weight, touched)
-    scores, count, least = postings.scores, 0, FAINT * UNIT**2
-    for slot in postings.touched[:touched]:
+    scores, count, least = postings.scores, 0, LEAST_SCORE
+    for slot in postings.touched[: _without_faint(postings.touched[:touched], scores)]:
         score, scores[slot] = scores[slot], 0
         if score >= least:
             member, similarity = roster.members[slot], score / UNIT**2
@@ -97,14 +98,25 @@ def find_neighbours(postings: Postings, roster: Roster, terms: Array, time: int,
             closeness = similarity * (COPY_BOOST if similarity >= COPY else 1.0) * fading
             count = _keep_closest(neighbours, count, closeness, similarity, slot, member.story)
             if count == NEIGHBOURS:  # Rounding must not shut out a tie, so this bound is a little low.
-                least = max(least, min(neighbours[count - 1].closeness, COPY) * UNIT**2 - 1)
+                least = max(least, int(min(neighbours[count - 1].closeness, COPY) * UNIT**2) - 1)
     return count
 
 
 @inlined
+def _without_faint(slots: Array, scores: Array) -> int:
+    """Most scores are faint, in no order that a processor could foresee, so they are cleared without a branch."""
+    kept = 0
+    for slot in slots:
+        strong = scores[slot] >= LEAST_SCORE
+        slots[np.uint64(kept)], scores[slot] = slot, scores[slot] * strong
+        kept += strong
+    return kept
+
+
+@step
 def _add_scores(postings: Postings, found: Fields, weight: int, touched: int) -> int:
     items, scores = postings.arena.items[found.start : found.start + found.size], postings.scores
-    at, stop, dead = len(items), max(len(items) - DEPTH, 0), 0
+    slots, at, stop, dead = postings.touched, len(items), max(len(items) - DEPTH, 0), 0
     while at > stop:
         at -= 1
         item = items[np.uint64(at)]
@@ -113,7 +125,7 @@ def _add_scores(postings: Postings, found: Fields, weight: int, touched: int) ->
         if score < 0:
             stop, dead = max(stop - 1, 0), dead + (score == GONE)
             continue
-        postings.touched[np.uint64(touched)] = slot
+        slots[np.uint64(touched)] = slot
         touched += score == 0
         scores[slot] = score + weight * (item & UNIT)
     if 4 * dead > len(items) - at:
@@ -134,8 +146,11 @@ def _without_gone(items: Array, scores: Array) -> int:
 def _keep_closest(neighbours: Array, count: int, closeness: float, similarity: float, slot: int, story: int) -> int:
     """`neighbours` has one spare place at its end."""
     place = count
-    while place and (neighbours[place - 1].closeness, neighbours[place - 1].slot) < (closeness, slot):
-        neighbours[place] = neighbours[place - 1]
+    while place:
+        above = neighbours[np.uint64(place - 1)]
+        if above.closeness > closeness or (above.closeness == closeness and above.slot > slot):
+            break
+        neighbours[np.uint64(place)] = above
         place -= 1
     kept = neighbours[place]
     kept.closeness, kept.similarity, kept.slot, kept.story = closeness, similarity, slot, story

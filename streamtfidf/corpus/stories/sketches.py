@@ -15,6 +15,7 @@ from streamtfidf.corpus.live.store import Store
 SKETCH_TERMS = 32
 WEIGHT_BITS = 6
 UNIT = (1 << WEIGHT_BITS) - 1  # the length of a sketch
+LIGHTEST = 5  # A lighter term adds next to nothing to a cosine, and is so common that it costs most to search by.
 # In a young corpus, df cannot tell a word that all reports of one event share from a stop word, but length can. So the
 # IDF counts some imagined documents that lack the term, and many more of them for a long term.
 SHORT_BYTES, SHORT_PRIOR, LONG_PRIOR = 4, 2, 50
@@ -44,7 +45,8 @@ def write_sketch(weights: Array, sketch: Array) -> None:
         squares += int(np.int64(weights[i])) ** 2
     scale = UNIT / math.sqrt(squares)
     for i in range(len(weights)):
-        sketch[i] = int(weights[i] * scale + 0.5)
+        scaled = int(weights[i] * scale + 0.5)
+        sketch[i] = scaled * (scaled >= LIGHTEST)
 
 
 @inlined

@@ -146,7 +146,7 @@ class Reference:
         n, tf = len(self.live), TF[self.settings.weighting]
         idf = {term: IDF[self.settings.weighting](n, self.df[term]) for term in sought.counts}
         weights = {term: tf(count, 1) * idf[term] for term, count in sought.counts.items()}
-        hits = self.scored(sought.counts, ranking.candidates(sought, weights, idf, others, may_match, k))
+        hits = self.scored(sought.counts, ranking.finalists(sought, weights, idf, scope, others, may_match, k))
         scores = {hit[0].seq: ranking.score(sought, weights, hit[0], hit[1], scope) for hit in hits}
         hits = sorted(hits, key=lambda hit: (-scores[hit[0].seq], hit[0].born))[:k]
         return [match | {"score": scores[hit[0].seq]} for match, hit in zip(as_matches(hits), hits, strict=True)]

@@ -17,7 +17,6 @@ from streamtfidf.corpus.nearest.search import span
 from streamtfidf.corpus.nearest.titles import title_size
 from streamtfidf.corpus.scoring import Query, keep_best, may_match
 
-CANDIDATES = 32
 VOTES_PER_TERM = 300  # on each side of the query
 VOTES = 3000  # once so many are cast, no further term votes
 NO_LIMIT = 1 << 62
@@ -29,8 +28,9 @@ FADING = 1 / np.sqrt(np.arange(VOTES_PER_TERM) + 10)
 def find_candidates(
     recent: Recent, store: Store, query: Query, sought: Sought, anchor: int, ballots: Array, hits: Array
 ) -> int:
-    """Fills `hits` with the documents that have most votes and may match, and returns how many.
+    """Fills `hits` with the strongest documents that may match, and returns how many.
 
+    A strength is a sum of votes, scaled down for a long document. It stands in the place of a hit's similarity.
     `anchor` is the slot at which the query stands in every list. `ballots` is work space for `INDEXED_TERMS` numbers.
     """
     state, voted, cast = query.facts, 0, 0
@@ -57,9 +57,6 @@ def find_candidates(
     if count < len(hits) < voted:  # some of the strongest may not match
         count = _keep_strongest(store, state, slots, strengths, 0.0, hits)
     for hit in hits[:count]:
-        document = store.documents[hit.slot]
-        for at in range(0, min(document.size, INDEXED_TERMS), 16):  # a cache line at a time
-            prefetch(store.entries, document.start + at)
         prefetch(recent.titles, recent.title_starts[hit.slot])
     return count
 

@@ -50,13 +50,29 @@ def title_share(store: Store, sought: Sought, slot: int) -> float:
 @inlined
 def score_parts(similarity: float, title: float, share: float, between: int) -> tuple[float, float, float, float]:
     """In the order of `PARTS`. `between` is the number of the scope's live documents that lie between the two."""
-    age = AGE * math.log(1 + between / 10)
-    return SIMILARITY * math.log(1 + 50 * similarity), TITLE * title, TITLE_TERMS * share, age
+    return SIMILARITY * math.log(1 + 50 * similarity), TITLE * title, TITLE_TERMS * share, _age(between)
 
 
 @inlined
-def total(parts: tuple[float, float, float, float]) -> float:
-    return float(np.rint((parts[0] + parts[1] + parts[2] + parts[3]) * 1e6) / 1e6)
+def full_score(similarity: float, title: float, share: float, between: int) -> float:
+    parts = score_parts(similarity, title, share, between)
+    return _rounded(parts[0] + parts[1] + parts[2] + parts[3])
+
+
+@inlined
+def rough_score(strength: float, title: float, between: int) -> float:
+    """Predicts the order of scores without reading a candidate's terms. Votes already allow for half of the age."""
+    return _rounded(2 * math.log(strength) + TITLE * title + _age(between) / 2)
+
+
+@inlined
+def _age(between: int) -> float:
+    return AGE * math.log(1 + between / 10)
+
+
+@inlined
+def _rounded(score: float) -> float:
+    return float(np.rint(score * 1e6) / 1e6)
 
 
 @inlined

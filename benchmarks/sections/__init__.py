@@ -36,6 +36,7 @@ SECTIONS = {
     "latency": Section("latency:latency", "produced to committed, at 200 documents a second"),
     "workers": Section("worker:workers", "two workers against one"),
     "queries": Section("queries:queries", "each query through the library, the command line and HTTP"),
+    "views": Section("views:views", "each view of the dashboard, during ingest"),
     "million": Section("million:million", "the library beside rensa at a million, and save and load", million=True),
     "million_served": Section("million:million_served", "a worker, Redis and HTTP at a million", million=True),
     "memory": Section("million:memory", "memory with a window, on a stream of ever-new words"),

@@ -12,6 +12,7 @@ from benchmarks.inputs import text_of
 from benchmarks.pipeline import Pipeline
 from benchmarks.results import Figure, Median, Result, Table, Target
 from benchmarks.sections.queries import LIMITS_MS, http_times, percentiles, questions_about
+from benchmarks.sections.views import views_during_ingest
 from benchmarks.timing import inputs_frozen, one_core, seconds
 from streamtfidf import Corpus
 
@@ -75,11 +76,12 @@ def _fed(peer, **options):
 def million_served(inputs):
     """One worker takes in the stream and restarts, and then `serve` answers queries about it."""
     size, asked = inputs.size(1_000_000), inputs.size(200)
+    stream = iter(inputs.stream("news", size + size // 10))
     with Pipeline(inputs.kafka, window=size) as pipeline:
         worker = pipeline.start_worker()
         pipeline.warm_up()
         started = time.perf_counter()
-        pipeline.feed(inputs.stream("news", size))
+        pipeline.feed(islice(stream, size))
         ingest = pipeline.wait_until_drained(0.25) - started
         resident, stored = worker.resident_bytes() / 1e9, _redis_bytes(pipeline) / 1e9
         pipeline.stop(worker)
@@ -93,14 +95,19 @@ def million_served(inputs):
         server, live = pipeline.start_server(), list(inputs.stream("news", size // 50))
         times = http_times(server.port, questions_about(live, live[-asked:]))
         serving = server.resident_bytes() / 1e9
+        views = views_during_ingest(pipeline, server.port, stream)
     at, p95 = f"{size:,} live documents", {name: percentiles(taken)[1] for name, taken in times.items()}
     return Result(
-        [Table(f"HTTP at {at}", ["", "Median ms", "p95"], [[name, *percentiles(times[name])] for name in times])],
+        [
+            Table(f"HTTP at {at}", ["", "Median ms", "p95"], [[name, *percentiles(times[name])] for name in times]),
+            *views.tables,
+        ],
         [
             Target(f"Worker memory at {at}", resident, " GB", at_most=1.2),
             Target(f"Redis memory at {at}", stored, " GB", at_most=0.7),
             Target(f"Restart time against ingest time at {at}", restart / ingest, "×", at_most=0.1),
             *(Target(f"HTTP `{name}` p95 at {at}", p95[name], " ms", at_most=most) for name, most in LIMITS_MS.items()),
+            *views.targets,
         ],
         figures=[
             Figure("expect", f"One worker, filling a window of {size:,}", size / ingest, " documents/s"),
@@ -109,6 +116,7 @@ def million_served(inputs):
             Figure("sizing", "Memory of `serve`", serving, " GB"),
             Figure("sizing", "Memory of Redis, with texts", stored, " GB"),
             Figure("sizing", "Restart until ready", restart, " s"),
+            *views.figures,
         ],
     )
 

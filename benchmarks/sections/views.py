@@ -31,7 +31,7 @@ def views(inputs):
 
 
 def views_during_ingest(pipeline, port, backlog):
-    """For a server that has just become ready. Starts a worker, and times the views until it has taken the backlog."""
+    """Waits for the server to find every duplicate, and then times the views while a new worker takes a backlog."""
     began, at = time.perf_counter(), f"{_get(port, 'stats')['documents']:,} documents"
     wait_until(lambda: not _get(port, "duplicates", k=1)["unchecked"], LONGEST_WAIT_SECONDS, "the survey", 0.5)
     surveyed = time.perf_counter() - began
@@ -44,7 +44,7 @@ def views_during_ingest(pipeline, port, backlog):
         [Target(f"The dashboard's {row[0]} view, p95 at {at}", row[3], " ms", at_most=LIMIT_MS) for row in rows],
         figures=[
             Figure("expect", "The dashboard's slowest view during ingest, p95", max(row[3] for row in rows), " ms"),
-            Figure("sizing", "`serve`, from ready until it has found every duplicate", surveyed, " s"),
+            Figure("sizing", "`serve`, finding every duplicate after a start", surveyed, " s"),
         ],
     )
 

@@ -112,7 +112,7 @@ class Pipeline(ExitStack):
 
     def start_worker(self, *more):
         port = free_port()
-        flags = [word for name, value in self._options.items() for word in (flag(name), value)]
+        flags = [flag(name) + ("" if value is True else f"={value}") for name, value in self._options.items()]
         return self.start([*STREAMTFIDF, "run", *flags, *more, "--metrics-port", port], port)
 
     def start_peer(self, name):

@@ -60,6 +60,7 @@ def _run(settings: Settings, source: Source, listener: Listener, output: TextIO,
             failures.append(error)
             server.stop()
 
+    sys.setswitchinterval(0.001)  # A request lets go of the GIL many times, and by default waits 5 ms to get it back.
     # uvicorn raises the signal again when it is done, which by default would make the exit status a failure.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, server.stop)

@@ -13,6 +13,7 @@ State = Literal["compiling", "waiting", "replaying", "ready", "stale"]
 SLICE_SECONDS = 0.0015  # how long work in the background keeps requests waiting
 HANDOVER_SECONDS = 0.0001  # The lock is not fair. Taken again at once, it would pass over a waiting request.
 FIRST_SURVEY_SECONDS, COPYING_SECONDS = 2.0, 1.0
+IDLE_SECONDS = 0.05
 MAX_COPIES, COPY_IDLE_SECONDS = 200, 300.0
 
 
@@ -30,6 +31,7 @@ class Served(Queries):
         self.fetch_texts: ReadTexts = fetch_texts or super().read_texts
         self._copies: dict[str, tuple[Served, float]] = {}  # Each has the time of its last use; the first is oldest.
         self._next_score = 0.0
+        self._surveyed = 0, 0  # the seq and N at which the survey last had nothing to do
 
     def current(self) -> Engine:
         return self._engine
@@ -75,21 +77,30 @@ class Served(Queries):
         self.survey.score(FIRST_SURVEY_SECONDS / 4)
 
     def work(self) -> bool:
-        """Does a slice of the searches that the survey needs, here and in each copy. Returns whether there were any."""
-        began = time.monotonic()
+        """Does a slice of the searches that the survey needs, here and in each copy. Returns whether any remain."""
         with self.lock:
-            worked = self.survey.search(SLICE_SECONDS)
-            self._copies = {scope: held for scope, held in self._copies.items() if began - held[1] < COPY_IDLE_SECONDS}
-            copies = [copy for copy, _ in self._copies.values()]
-        time.sleep(HANDOVER_SECONDS)
+            cutoff = time.monotonic() - COPY_IDLE_SECONDS
+            self._copies = {scope: held for scope, held in self._copies.items() if held[1] > cutoff}
+            corpora = [self, *(copy for copy, _ in self._copies.values())]
+        remaining = [corpus._survey_a_slice() for corpus in corpora]
+        return any(remaining)
+
+    def _survey_a_slice(self) -> bool:
+        state = self._engine.seq, self._engine.documents
+        if state == self._surveyed:
+            return False
+        with self.lock:
+            searched = self.survey.search(SLICE_SECONDS)
         # In a large corpus one score takes many slices' time, so scores get a fifth of the time at most.
-        if began > self._next_score:
+        time.sleep(HANDOVER_SECONDS if searched else min(max(self._next_score - time.monotonic(), 0), IDLE_SECONDS))
+        if time.monotonic() >= self._next_score:
             with self.lock:
                 began = time.monotonic()
-                worked |= self.survey.score(SLICE_SECONDS)
+                if not self.survey.score(SLICE_SECONDS) and not searched:
+                    self._surveyed = state
                 self._next_score = began + 5 * (time.monotonic() - began)
             time.sleep(HANDOVER_SECONDS)
-        return any([worked, *(copy.work() for copy in copies)])
+        return state != self._surveyed
 
     def warm_up(self) -> None:
         """Compiles or loads the kernels that requests need. The corpus needs a document, and nobody else may use it."""
@@ -138,4 +149,4 @@ def keep_surveying(source: Source, stopping: threading.Event) -> None:
     while not stopping.is_set():
         corpus = source.status().corpus
         if not (corpus and corpus.work()):
-            stopping.wait(0.05)
+            stopping.wait(IDLE_SECONDS)

@@ -1,8 +1,10 @@
 """A replica that other threads query while it follows the journal."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
+from streamtfidf.corpus.engine import Engine, Text
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.replica import Replica
@@ -22,7 +24,12 @@ class SharedReplica(Replica):
     def forget(self) -> None:
         self.replayed = False
         super().forget()
-        self.corpus = Served(self.engine, self.texts)
+        self.corpus = Served(self.engine, partial(self._texts_for, self.engine))
+
+    def _texts_for(self, engine: Engine, seqs: Sequence[int]) -> list[Text | None]:
+        """A request can outlast its engine, and after a new replay its seqs may mean other documents."""
+        texts = self.texts(seqs)
+        return texts if engine is self.engine else [None] * len(seqs)
 
     def take(self, batch: Batch) -> None:
         if not self.replayed:

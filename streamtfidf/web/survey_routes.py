@@ -7,7 +7,7 @@ from streamtfidf.corpus.engine import Group, SpanName
 from streamtfidf.web import parameters, replies
 from streamtfidf.web.context import Context
 
-SEARCH_SECONDS = 0.01  # A request first searches for so long for documents that the background has not reached.
+SEARCH_SECONDS = 0.005  # A request first searches for so long for documents that the background has not reached.
 COMPARED = "similarity", "shared_terms", "relation", "added_terms", "removed_terms"
 RATE_SPANS: list[SpanName] = ["2m", "15m", "1h", "24h"]
 

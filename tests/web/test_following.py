@@ -9,6 +9,8 @@ import numpy as np
 from servers import RedisServer, wait_until
 from streamtfidf import Corpus
 from streamtfidf.records.document import Document
+from streamtfidf.state.journal import Journal
+from streamtfidf.web.shared_replica import SharedReplica
 from tests.web.serving import STORM, STRIKE, Writer, running, serve
 
 PART = 3000
@@ -72,6 +74,16 @@ def test_queries_are_narrowed_by_kept_fields_and_show_the_start_of_an_untitled_t
         assert (match["id"], match["kept"], match["excerpt"]) == ("a=b", {"status": "a=b"}, STRIKE)
         assert [m["id"] for m in service.post("/similar", text="tram", where={"status": "open"})["matches"]] == ["open"]
         assert service.get("/search", q="tram", min_similarity=0.9)["matches"] == []
+
+
+def test_a_request_that_outlasts_a_new_replay_gets_no_text_by_its_old_seqs(redis_settings):
+    settings = redis_settings()
+    Writer(settings).send(Document("a", "", STRIKE))
+    replica = SharedReplica(settings, Journal(settings), lambda: None)
+    before = replica.corpus
+    replica.forget()
+    replica.step("head")
+    assert (before.fetch_texts([1]), replica.corpus.fetch_texts([1])) == ([None], [("", STRIKE)])
 
 
 def test_a_replay_and_then_slices_give_the_same_corpus_with_its_past(tmp_path, redis_settings):

@@ -10,6 +10,7 @@ from streamtfidf.compiled.jit import kernel, step
 # Room in 8-byte words, by size class. Class 0 is a list with no space yet.
 SIZES = np.array([0, *np.unique(np.ceil(2 * 1.35 ** np.arange(70)))], np.int64)
 LIST = {"start": "i8", "size": "i4", "room": "i4", "size_class": "u1"}  # start, size and room are in items
+PAGE = 1024  # words; a new or repacked arena is a whole number of pages, so it can be read in aligned groups
 TOP = 0  # class 0 has no free list, so its place holds the first word never used
 
 
@@ -20,7 +21,7 @@ class Arena(NamedTuple):
 
 
 def new_arena(item: type[np.generic]) -> Arena:
-    words, free = np.zeros(1024, np.int64), np.zeros(len(SIZES), np.int64)
+    words, free = np.zeros(PAGE, np.int64), np.zeros(len(SIZES), np.int64)
     free[TOP] = 1
     return Arena(words, words.view(item), free)
 
@@ -38,7 +39,8 @@ def repacked(arena: Arena, lists: Array, least_words: int) -> Arena:
     per_word, used = 8 // arena.items.itemsize, np.flatnonzero(lists["room"])
     sizes = SIZES[lists["size_class"][used]]
     bounds = np.cumsum(np.concatenate(([1], sizes)))
-    words = np.zeros(max(bounds[-1] * 3 // 2 + sizes.max(initial=0) + 1024, least_words), np.int64)
+    length = max(bounds[-1] * 3 // 2 + sizes.max(initial=0), least_words)
+    words = np.zeros((length // PAGE + 1) * PAGE, np.int64)
     _copy_lists(arena.words, lists["start"][used] // per_word, words, bounds)
     lists["start"][used] = bounds[:-1] * per_word
     free = np.zeros_like(arena.free)

@@ -15,18 +15,19 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout
 from streamtfidf.compiled.jit import inlined
-from streamtfidf.corpus.alerts.bloom import BLOCK_WORDS, hash_of, mass_missing_from_block, mass_missing_from_word
 from streamtfidf.corpus.alerts.index import Index
+from streamtfidf.corpus.alerts.lanes import mass_missing, postings_within
 from streamtfidf.corpus.alerts.order import OCTAVES, octave_of
 from streamtfidf.corpus.alerts.postings import RATIO_STEPS, SKETCH_OCTAVES, ratio_in, sketch_bit, slot_in
-from streamtfidf.corpus.alerts.summaries import TERMS_PER_WORD, signature_words
+from streamtfidf.corpus.alerts.summaries import BLOCK_WORDS, TERMS_PER_WORD, hash_of, signature_words
 from streamtfidf.corpus.live.store import Store, idf, log_documents
 from streamtfidf.corpus.scoring import SLACK
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 
 UNITS = 65_000  # in the query's whole mass, so that any sum of masses fits in 16 bits
+MOST_COST = 1 << 23  # far beyond any margin, and small enough to multiply by a ratio in 32 bits
 TABLE_SCALE = 4  # the query has tables for signatures up to so many times as long as its own
-SKETCH_ROW = 32  # the masses that `mass_missing_from_word` reads
+SKETCH_ROW = 32  # room for a mass for each bit of a sketch
 
 STATE = layout(
     size="i8",  # the query's terms
@@ -80,7 +81,7 @@ def weigh(bounds: Bounds, index: Index, store: Store, size: int, norm: float, th
         term.margin, term.units = margin, term.mass * scale
         count += margin >= 0
         margin -= term.mass * scale
-    bounds.state.size, bounds.state.full_cost = size, min(threshold**2 * norm**2 * most * scale, 2.0**40)
+    bounds.state.size, bounds.state.full_cost = size, min(threshold**2 * norm**2 * most * scale, MOST_COST)
     return count
 
 
@@ -113,10 +114,10 @@ def cost_of_ratio(full_cost: int, steps: int) -> int:
 
 
 @inlined
-def cost_of_posting(bounds: Bounds, full_cost: int, octave: int, posting: int) -> int:
-    """Returns the margin used up by a posting's ratio and by the terms that its sketch lacks."""
-    lacked = mass_missing_from_word(bounds.by_sketch_bit, (octave + SKETCH_OCTAVES) * SKETCH_ROW, posting)
-    return int(cost_of_ratio(full_cost, ratio_in(posting)) + lacked)
+def sketches_passing(bounds: Bounds, items: Array, at: int, octave: int, margin: int) -> int:
+    """Returns a bit for each of a group of postings, set if the margin covers its ratio and what its sketch lacks."""
+    row = (octave + SKETCH_OCTAVES) * SKETCH_ROW
+    return int(postings_within(items, at, bounds.by_sketch_bit, row, bounds.state.full_cost, margin))
 
 
 @inlined
@@ -127,7 +128,7 @@ def signature_passes(bounds: Bounds, index: Index, posting: int) -> bool:
     margin = bounds.terms[0].margin - cost_of_ratio(bounds.state.full_cost, ratio_in(posting))
     if bits <= bounds.state.table_bits:
         for word in range(0, summary.words, BLOCK_WORDS):
-            margin -= mass_missing_from_block(bounds.by_signature_bit, bits + 64 * word, signatures, start + word)
+            margin -= mass_missing(bounds.by_signature_bit, bits + 64 * word, signatures, start + word)
             if margin < 0:
                 return False
         return True

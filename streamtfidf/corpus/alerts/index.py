@@ -46,6 +46,7 @@ from streamtfidf.errors import SettingError
 FLOOR = 0.985  # as a share of the IDF when the floor is set
 SHRINKAGE = 0.1  # floors hold until N has fallen by this share
 RESERVE = 0.04  # as a share of the document's mass
+SMALL_CORPUS = 50_000  # beyond it, a document's first reserve is smaller
 RISE = 1.33  # prefixes are long enough for a query whose masses are this many times those of its references
 FIELDS, FIELD_DF, FORM_SHARE = 8, 8, 1 / 32  # see `_count_fields`
 WORK_PER_TERM, WORK_PER_DOCUMENT = 20, 200  # to index a document, where walking one posting is 1
@@ -186,7 +187,9 @@ def _index_document(index: Index, store: Store, slot: int, is_newest: bool) -> b
     take_in_hand(index, store, slot)
     state, summary = index.state, index.summaries.documents[slot]
     terms = index.sorter.terms[: store.documents[slot].size]
-    summary.reserve = RESERVE * state.mass
+    # A reserve makes searches slower, and these cost more in a large corpus. Most documents never need much of one.
+    share = RESERVE * math.sqrt(min(SMALL_CORPUS / store.state.live, 1.0)) if is_newest else RESERVE
+    summary.reserve = share * state.mass
     field_count, reserve = _count_fields(store, terms), summary.reserve * 1.01  # a little more, for rounding
     before, spare, suffix, rank, steps = 0.0, 0.0, state.mass * (1 + 1e-9) + 1e-30, 0, 0
     for i, term in enumerate(terms):

@@ -12,7 +12,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, layout
 from streamtfidf.compiled.jit import inlined
-from streamtfidf.corpus.alerts.bloom import hash_of
+from streamtfidf.corpus.alerts.summaries import hash_of
 from streamtfidf.corpus.arena import LIST, Arena, make_room
 
 SKETCH_BITS, RATIO_SHIFT, SLOT_SHIFT = 25, 29, 37

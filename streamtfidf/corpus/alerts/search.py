@@ -8,26 +8,26 @@ candidates against their signatures, and scores the few that pass exactly.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined
 from streamtfidf.corpus.alerts.bounds import (
     Bounds,
-    cost_of_posting,
     cost_of_ratio,
     fill_tables,
     new_bounds,
     signature_passes,
+    sketches_passing,
     weigh,
 )
 from streamtfidf.corpus.alerts.index import Index, take_in_hand
+from streamtfidf.corpus.alerts.lanes import GROUP
 from streamtfidf.corpus.alerts.order import octave_of
 from streamtfidf.corpus.alerts.postings import (
     BLOCK,
-    RATIO_STEPS,
     least_ratio_of_block,
     posting_of,
-    ratio_in,
     seek,
     slot_in,
 )
@@ -40,6 +40,7 @@ MATCH_LIMIT = 100
 FIRST_STRIDE = 3000  # about how many postings are walked before the first chance to stop
 LONGEST_STRIDE = 16  # times the first
 CANDIDATES = 384  # are gathered at a time, so that they can be fetched from memory together
+LINE = 8  # postings in a line of the cache
 FETCHED_AHEAD = 12  # signatures
 WORK_PER_CANDIDATE = 25  # where walking one posting is 1
 WORK_PER_WASTE = 100  # more for each candidate that a fresh index would probably have ruled out
@@ -111,8 +112,8 @@ def _open_cursors(search: Search, index: Index, leading: int) -> int:
         cursor = search.cursors[np.uint64(count)]
         cursor.at, cursor.end = postings.start, postings.start + postings.size
         cursor.margin, cursor.octave = weighed.margin, octave_of(term.rank)
-        prefetch(index.arena.items, postings.start)
-        prefetch(index.arena.items, postings.start + 8)
+        for ahead in range(0, GROUP, LINE):
+            prefetch(index.arena.items, postings.start + min(ahead, postings.size))
         is_useful = (weighed.mass > 0) & (weighed.margin >= cost_of_ratio(full_cost, postings.least_ratio))
         count, total = count + is_useful, total + is_useful * postings.size
     for cursor in search.cursors[:count]:
@@ -144,40 +145,30 @@ def _take_all(search: Search, index: Index, start: int, end: int) -> None:
 @inlined
 def _walk(search: Search, index: Index, cursor: Fields, end: int) -> bool:
     """Gathers the postings before slot `end` that the margin covers. Returns False if it ran out of room for them."""
-    items, candidates, full_cost = index.arena.items, search.candidates, search.bounds.state.full_cost
-    at, margin, octave, count = cursor.at, cursor.margin, cursor.octave, search.state.candidates
-    ratios, beyond, work = index.block_ratios, posting_of(end, 0, 0, 0), 0
-    most_steps = RATIO_STEPS * (margin + 1) // full_cost
-    while at < cursor.end and items[np.uint64(at)] < beyond and count <= CANDIDATES - BLOCK:
-        stop = min((at | BLOCK - 1) + 1, cursor.end)
-        while stop - at == BLOCK and least_ratio_of_block(items, ratios, at) > most_steps:
-            at, stop = stop, min(stop + BLOCK, cursor.end)
-        if at < stop and items[np.uint64(stop - 1)] >= beyond:
+    items, bounds, at, count = index.arena.items, search.bounds, cursor.at, search.state.candidates
+    ratios, margin, is_storm = index.block_ratios, cursor.margin, search.state.found > MATCH_LIMIT // 2
+    while at < cursor.end and slot_in(items[np.uint64(at)]) < end and count <= CANDIDATES - GROUP:
+        is_block = at % BLOCK == 0 and at + BLOCK <= cursor.end
+        if is_block and cost_of_ratio(bounds.state.full_cost, least_ratio_of_block(items, ratios, at)) > margin:
+            at += BLOCK
+            continue
+        # Groups start at multiples of their size, so the first and the last may reach beyond the list.
+        first = at & -GROUP
+        stop = min(first + GROUP, cursor.end)
+        if slot_in(items[np.uint64(stop - 1)]) >= end:
             stop = seek(items, at, stop, end)
-        for ahead in range(stop, min(stop + BLOCK, cursor.end), 8):
-            prefetch(items, ahead)
-        last = _copy_likely(search, index, items[at:stop], count, most_steps)
-        for posting in candidates[count:last]:
-            candidates[np.uint64(count)] = posting
-            count += cost_of_posting(search.bounds, full_cost, octave, posting) <= margin
-        at, work = stop, work + stop - at
-    index.state.work += work
+        for ahead in range(BLOCK, BLOCK + GROUP, LINE):
+            prefetch(items, min(first + ahead, cursor.end))
+        wanted = (1 << stop - first) - (1 << at - first)
+        passing = wanted & sketches_passing(bounds, items, first, cursor.octave, margin)
+        while passing:
+            posting = search.candidates[np.uint64(count)] = items[np.uint64(first + trailing_zeros(passing))]
+            count += not (is_storm and is_met(index.summaries, slot_in(posting)))  # there, all lists are alike
+            passing &= passing - 1
+        index.state.work += stop - at
+        at = stop
     cursor.at, search.state.candidates = at, count
-    return bool(count <= CANDIDATES - BLOCK)
-
-
-@inlined
-def _copy_likely(search: Search, index: Index, postings: Array, count: int, most_steps: int) -> int:
-    """Puts the postings that pass one quick test after the first `count` candidates, and returns where they end."""
-    if search.state.found > MATCH_LIMIT // 2:  # in a storm, every list has the same documents
-        for posting in postings:
-            search.candidates[np.uint64(count)] = posting
-            count += not is_met(index.summaries, slot_in(posting))
-    else:
-        for posting in postings:
-            search.candidates[np.uint64(count)] = posting
-            count += ratio_in(posting) <= most_steps
-    return count
+    return bool(count <= CANDIDATES - GROUP)
 
 
 @inlined

@@ -10,11 +10,11 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout, prefetch
 from streamtfidf.compiled.jit import inlined
-from streamtfidf.corpus.alerts.bloom import BLOCK_WORDS, hash_of
 from streamtfidf.corpus.live.store import Store, entries_of, term_of
 from streamtfidf.text.batch import NO_TIME
 
 CHUNK_BITS = 8
+BLOCK_WORDS = 4  # a signature is tested in blocks of so many 64-bit words
 TERMS_PER_WORD = 16  # at most, so that about a fifth of a signature's bits are set
 LAST_TIME = -(NO_TIME + 1)
 
@@ -49,6 +49,12 @@ def fitted_summaries(summaries: Summaries, store: Store) -> Summaries:
     documents = grown(summaries.documents, state.slots, slots)
     chunks = grown(summaries.chunks, len(summaries.chunks), (len(documents) >> CHUNK_BITS) + 1)
     return Summaries(state, documents, grown(summaries.signatures, state.words, words), chunks)
+
+
+@inlined
+def hash_of(term: int) -> int:
+    """Returns 32 well-mixed bits."""
+    return int(np.uint64(term) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))
 
 
 @inlined

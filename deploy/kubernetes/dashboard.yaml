@@ -23,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: dashboard
-          image: streamtfidf:0.1.0
+          image: streamtfidf:0.2.0
           args: [serve]
           envFrom:
             - configMapRef: {name: streamtfidf-dashboard}

@@ -26,7 +26,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker
-          image: streamtfidf:0.1.0
+          image: streamtfidf:0.2.0
           args: [run]
           envFrom:
             - configMapRef: {name: streamtfidf-worker}

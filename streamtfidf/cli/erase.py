@@ -3,6 +3,7 @@
 import argparse
 import logging
 import sys
+from collections.abc import Iterator
 
 from streamtfidf.broker.interface import ERASE_HEADER, Message
 from streamtfidf.broker.sender import send_messages
@@ -35,7 +36,9 @@ def erase(settings: Settings, arguments: argparse.Namespace) -> int:
     if not arguments.yes:
         confirm(f"This deletes {counted(len(names), 'document')} from corpus {settings.corpus}.", "nothing was erased")
     # They are tombstones, so that a compacted input topic drops the documents too.
-    messages = ((settings.input_topic, kafka_key(*name), None, [(ERASE_HEADER, erasure(*name))]) for name in names)
+    messages: Iterator[Message] = (
+        (settings.input_topic, kafka_key(*name), None, [(ERASE_HEADER, erasure(*name))]) for name in names
+    )
     sent = send_messages(settings, messages, _too_large)
     log.info("sent %s to %s; a worker applies them", counted(sent, "delete"), settings.input_topic)
     return 0

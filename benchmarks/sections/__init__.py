@@ -35,6 +35,7 @@ SECTIONS = {
     "storage": Section("storage:storage", "the cost of stored texts, of migration and of `reindex`"),
     "latency": Section("latency:latency", "produced to committed, at 200 documents a second"),
     "workers": Section("worker:workers", "two workers against one"),
+    "order": Section("order:order", "alerts that name a later original, through six partitions"),
     "queries": Section("queries:queries", "each query through the library, the command line and HTTP"),
     "views": Section("views:views", "each view of the dashboard, during ingest"),
     "million": Section("million:million", "the library beside rensa at a million, and save and load", million=True),

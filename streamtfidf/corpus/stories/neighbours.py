@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined, step
 from streamtfidf.corpus.arena import LIST, Arena, make_room, new_arena
 from streamtfidf.corpus.live.store import Store, term_of
@@ -22,6 +22,7 @@ LEAST_SCORE = math.ceil(0.05 * UNIT**2)  # A score is a similarity times UNIT².
 COPY, COPY_BOOST = 0.65, 10.0  # From this similarity up, a document counts this many times.
 FADED, HALF_FADED_HOURS = 0.2, 7 * 24  # what is left of a similarity at any distance in time, and where it is halfway
 HOUR = 3_600_000
+ITEMS_PER_CACHE_LINE, LOOK_AHEAD = 16, 12
 MAX_SLOTS = 1 << 32 - WEIGHT_BITS
 # In place of a score: a document that a plan removes but the store still has, and one that no search will see again.
 HIDDEN, GONE = -1, -2
@@ -40,7 +41,7 @@ class Postings(NamedTuple):
 
 def new_postings() -> Postings:
     touched = np.zeros(SKETCH_TERMS * DEPTH + 1, np.uint32)
-    return Postings(new_keyed(TERM_LIST), new_arena(np.uint32), np.zeros(0, np.int32), touched)
+    return Postings(new_keyed(TERM_LIST), new_arena(np.uint32), np.zeros(0, np.int16), touched)
 
 
 @step
@@ -88,9 +89,15 @@ def find_neighbours(postings: Postings, roster: Roster, terms: Array, time: int,
     """
     touched = 0
     for term in terms:
+        found = postings.lists.records[term.list]
+        for back in range(0, min(found.size, DEPTH), ITEMS_PER_CACHE_LINE):
+            prefetch(postings.arena.items, found.start + found.size - 1 - back)
+    for term in terms:
         touched = _add_scores(postings, postings.lists.records[term.list], term.weight, touched)
     scores, count, least = postings.scores, 0, LEAST_SCORE
-    for slot in postings.touched[: _without_faint(postings.touched[:touched], scores)]:
+    strong = postings.touched[: _without_faint(postings.touched[:touched], scores)]
+    for i, slot in enumerate(strong):
+        prefetch(roster.members, np.int64(strong[min(i + LOOK_AHEAD, len(strong) - 1)]))
         score, scores[slot] = scores[slot], 0
         if score >= least:
             member, similarity = roster.members[slot], score / UNIT**2

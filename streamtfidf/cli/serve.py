@@ -16,7 +16,7 @@ from streamtfidf.settings import Settings
 from streamtfidf.web.access import listen, url_of
 from streamtfidf.web.connections import Listener
 from streamtfidf.web.redis_source import RedisSource
-from streamtfidf.web.served import ScannedFiles, Served, Source, keep_surveying
+from streamtfidf.web.served import CorpusSource, ScannedFiles, Served, keep_surveying
 from streamtfidf.web.server import Server
 from streamtfidf.worker.warmup import warm_up
 
@@ -49,7 +49,7 @@ def serve_scan(engine: Engine, batches: Batches, write: Callable[[Batches], int]
     return status
 
 
-def _run(settings: Settings, source: Source, listener: Listener, output: TextIO, loops: list[Loop]) -> int:
+def _run(settings: Settings, source: CorpusSource, listener: Listener, output: TextIO, loops: list[Loop]) -> int:
     """Serves until a signal comes or a loop fails. The loops and the survey each get a thread."""
     server, stopping, failures = Server(settings, source, listener), threading.Event(), list[Exception]()
 

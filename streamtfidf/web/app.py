@@ -18,7 +18,7 @@ from streamtfidf.web.context import Context
 from streamtfidf.web.openapi import PROBES, description
 from streamtfidf.web.replies import ErrorReply, ProbeReply
 from streamtfidf.web.routes import ROUTES, Route
-from streamtfidf.web.served import Source
+from streamtfidf.web.served import CorpusSource
 
 MAX_BODY_BYTES, MAX_HEAD_BYTES = 1 << 20, 1 << 16
 PAGE = Path(__file__).parent / "page"
@@ -44,7 +44,7 @@ class Refusal(Exception):
 class App:
     """An ASGI application. The page, the description and the probes hold no data, and need no token."""
 
-    def __init__(self, settings: Settings, source: Source) -> None:
+    def __init__(self, settings: Settings, source: CorpusSource) -> None:
         self._settings, self._source = settings, source
         self.routes = {route.path: route for route in ROUTES}
         self.files = {

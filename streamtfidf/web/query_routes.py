@@ -7,17 +7,17 @@ from streamtfidf.web import parameters, replies
 from streamtfidf.web.context import Context
 
 
-def similar(context: Context, query: parameters.SimilarQuery) -> replies.Matches:
+def similar(context: Context, query: parameters.SimilarQuery) -> replies.FoundMatches:
     """The live documents most like a text or a live id, best first."""
     return _matches(context, context.corpus.similar(**query.arguments(context.scope)))
 
 
-def related(context: Context, query: parameters.RelatedQuery) -> replies.Matches:
+def related(context: Context, query: parameters.RelatedQuery) -> replies.FoundMatches:
     """The live documents most likely to report the same thing as a text or a live id, by falling score."""
     return _matches(context, context.corpus.related(**query.arguments(context.scope)))
 
 
-def search(context: Context, query: parameters.SearchQuery) -> replies.Matches:
+def search(context: Context, query: parameters.SearchQuery) -> replies.FoundMatches:
     """Live documents ranked by their cosine with a few words."""
     arguments = query.arguments(context.scope)
     return _matches(context, context.corpus.search(arguments.pop("q"), **arguments))
@@ -70,5 +70,5 @@ def document(context: Context, query: parameters.DocumentQuery) -> replies.Whole
     return reply
 
 
-def _matches(context: Context, matches: list[Match]) -> replies.Matches:
-    return replies.Matches([context.found(match) for match in matches])
+def _matches(context: Context, matches: list[Match]) -> replies.FoundMatches:
+    return replies.FoundMatches([context.found(match) for match in matches])

@@ -42,7 +42,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True):
     story_size: int | None = None
 
 
-class Matches(Reply):
+class FoundMatches(Reply):
     matches: list[FoundMatch]
 
 

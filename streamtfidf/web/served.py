@@ -124,7 +124,7 @@ class Status(NamedTuple):
     activity: Activity | None = None  # of the workers
 
 
-class Source(Protocol):
+class CorpusSource(Protocol):
     @property
     def kind(self) -> Literal["redis", "file"]: ...
     def status(self) -> Status: ...
@@ -144,7 +144,7 @@ class ScannedFiles(NamedTuple):
         return True
 
 
-def keep_surveying(source: Source, stopping: threading.Event) -> None:
+def keep_surveying(source: CorpusSource, stopping: threading.Event) -> None:
     """Belongs in a thread of its own."""
     while not stopping.is_set():
         corpus = source.status().corpus

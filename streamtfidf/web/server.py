@@ -9,13 +9,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from streamtfidf.settings import Settings
 from streamtfidf.web.app import MAX_HEAD_BYTES, App
 from streamtfidf.web.connections import Listener
-from streamtfidf.web.served import Source
+from streamtfidf.web.served import CorpusSource
 
 
 class Server:
     """Answers requests on `listener` from `source`."""
 
-    def __init__(self, settings: Settings, source: Source, listener: Listener) -> None:
+    def __init__(self, settings: Settings, source: CorpusSource, listener: Listener) -> None:
         app: ASGIApp = App(settings, source)
         if settings.allow_origin:
             app = CORSMiddleware(app, settings.allow_origin, ("GET", "POST"), ("Authorization", "Content-Type"))

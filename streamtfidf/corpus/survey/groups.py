@@ -12,7 +12,7 @@ Order = Literal["time", "size", "growth"]
 GROWTH_DOCUMENTS = 1000  # A group's growth is its number of duplicates among this many of the latest documents.
 
 
-class Grouping(NamedTuple):
+class GroupedSlots(NamedTuple):
     """The duplicates of a scope. All three arrays have an item for each."""
 
     duplicates: Array  # slots
@@ -20,7 +20,7 @@ class Grouping(NamedTuple):
     borns: Array
 
     @classmethod
-    def of(cls, store: Store, links: Links, scope: int) -> "Grouping":
+    def of(cls, store: Store, links: Links, scope: int) -> "GroupedSlots":
         duplicates, originals = links.groups(scope)
         return cls(duplicates, originals, store.documents["born"][duplicates])
 
@@ -37,9 +37,9 @@ class Grouping(NamedTuple):
             keys += counts[originals] * (keys.max(initial=0) + 1)
         return originals[_largest(keys, offset, k)], len(originals)
 
-    def only(self, originals: Array) -> "Grouping":
+    def only(self, originals: Array) -> "GroupedSlots":
         chosen = np.isin(self.originals, originals, kind="table")
-        return Grouping(*(column[chosen] for column in self))
+        return GroupedSlots(*(column[chosen] for column in self))
 
     def members(self, original: int, offset: int, k: int) -> tuple[Array, int]:
         """Some of one group's duplicates, the last to arrive first, and how many it has."""

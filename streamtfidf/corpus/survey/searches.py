@@ -27,7 +27,7 @@ class AlertIndexes(NamedTuple):
     copies: Copies
 
 
-class Scratch(NamedTuple):
+class QueryScratch(NamedTuple):
     """Room for one document's postings, the numbers of its terms, and their weights."""
 
     postings: Array
@@ -35,13 +35,19 @@ class Scratch(NamedTuple):
     weights: Array
 
 
-def new_scratch() -> Scratch:
-    return Scratch(*(np.empty(MAX_DISTINCT_TERMS, kind) for kind in (POSTING, np.int32, np.float64)))
+def new_scratch() -> QueryScratch:
+    return QueryScratch(*(np.empty(MAX_DISTINCT_TERMS, kind) for kind in (POSTING, np.int32, np.float64)))
 
 
 @kernel
 def find_witnesses(
-    store: Store, alerts: AlertIndexes, work: Workspace, scratch: Scratch, slots: Array, witnesses: Array, firsts: Array
+    store: Store,
+    alerts: AlertIndexes,
+    work: Workspace,
+    scratch: QueryScratch,
+    slots: Array,
+    witnesses: Array,
+    firsts: Array,
 ) -> None:
     """Searches for each document as an alert would, and sets its witness and its first match."""
     for slot in slots:
@@ -80,7 +86,7 @@ def _count_matches(store: Store, alerts: AlertIndexes, work: Workspace) -> int:
 
 
 @kernel
-def describe_pairs(store: Store, work: Workspace, scratch: Scratch, duplicates: Array, earlier: Array) -> bool:
+def describe_pairs(store: Store, work: Workspace, scratch: QueryScratch, duplicates: Array, earlier: Array) -> bool:
     """Writes each earlier document to `work.matches`, as a match of its duplicate. False means they did not fit."""
     work.matches.state.count = 0
     for i, slot in enumerate(earlier):
@@ -93,7 +99,7 @@ def describe_pairs(store: Store, work: Workspace, scratch: Scratch, duplicates: 
 
 
 @kernel
-def best_score(store: Store, ranking: Ranking, work: Workspace, scratch: Scratch, slot: int) -> tuple[float, int]:
+def best_score(store: Store, ranking: Ranking, work: Workspace, scratch: QueryScratch, slot: int) -> tuple[float, int]:
     """The highest cosine with a document that this one may match, and that one's slot; or else 0 and its own slot."""
     _open_document(store, work, scratch, slot)
     found = find_best(ranking, store, work.query, work.hits[:1])
@@ -102,7 +108,7 @@ def best_score(store: Store, ranking: Ranking, work: Workspace, scratch: Scratch
 
 
 @step
-def _open_document(store: Store, work: Workspace, scratch: Scratch, slot: int) -> None:
+def _open_document(store: Store, work: Workspace, scratch: QueryScratch, slot: int) -> None:
     """Opens the query with the limits that an alert for this document has."""
     (entries, spill), document, limits = entries_of(store, slot), store.documents[slot], work.query.facts
     for i, entry in enumerate(entries):

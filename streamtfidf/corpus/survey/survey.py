@@ -10,7 +10,7 @@ from streamtfidf.compiled.strings import ABSENT
 from streamtfidf.corpus.live import lookup
 from streamtfidf.corpus.nearest.search import CODE_BITS
 from streamtfidf.corpus.survey import history, rising, scope_copy, searches
-from streamtfidf.corpus.survey.groups import GROWTH_DOCUMENTS, Grouping, Order
+from streamtfidf.corpus.survey.groups import GROWTH_DOCUMENTS, GroupedSlots, Order
 from streamtfidf.corpus.survey.history import Series, SpanName
 from streamtfidf.corpus.survey.links import Links
 from streamtfidf.corpus.survey.scores import Scores
@@ -89,17 +89,17 @@ class Survey:
     ) -> tuple[list[Group], int, int]:
         """A page of groups, each with its latest `members` duplicates, and the numbers of groups and duplicates."""
         links, number = self._current(), self._number(scope)
-        grouping = Grouping.of(self._engine.store, links, number)
+        grouped = GroupedSlots.of(self._engine.store, links, number)
         recent_slot = int(links.latest(number, GROWTH_DOCUMENTS).min(initial=len(links.seqs)))
-        originals, total = grouping.page(order, recent_slot, offset, k)
-        return self._described(grouping.only(originals), originals, 0, members), total, len(grouping.duplicates)
+        originals, total = grouped.page(order, recent_slot, offset, k)
+        return self._described(grouped.only(originals), originals, 0, members), total, len(grouped.duplicates)
 
     def group(self, id: str, scope: str | None, offset: int, k: int) -> Group:
         """The group that a document is in, with a page of its duplicates. A document in none is a group of its own."""
         slot, links = self._engine.live_subject(id, scope).slot, self._current()
-        grouping = Grouping.of(self._engine.store, links, int(links.scopes[slot]))
-        originals = np.append(grouping.originals[grouping.duplicates == slot], slot)[:1]
-        return self._described(grouping, originals, offset, k)[0]
+        grouped = GroupedSlots.of(self._engine.store, links, int(links.scopes[slot]))
+        originals = np.append(grouped.originals[grouped.duplicates == slot], slot)[:1]
+        return self._described(grouped, originals, offset, k)[0]
 
     def first_arrived(self, ids: tuple[str, str], scope: str | None) -> str:
         """Which of two live documents is the original. An edit does not change that."""
@@ -173,9 +173,9 @@ class Survey:
         start, size = ranking.lists[["start", "size"]][number].item()
         return np.asarray(ranking.arena.items[start : start + size] >> CODE_BITS)
 
-    def _described(self, grouping: Grouping, originals: Array, offset: int, k: int) -> list[Group]:
+    def _described(self, grouped: GroupedSlots, originals: Array, offset: int, k: int) -> list[Group]:
         store, work = self._engine.store, self._engine.work
-        pages = [grouping.members(original, offset, k) for original in originals]
+        pages = [grouped.members(original, offset, k) for original in originals]
         duplicates = np.concatenate([np.zeros(0, np.int64), *(slots for slots, _ in pages)])
         earlier = self._links.shown_matches(duplicates).astype(np.int64)
         while not searches.describe_pairs(store, work, self._scratch, duplicates, earlier):

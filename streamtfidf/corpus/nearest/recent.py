@@ -46,9 +46,10 @@ class Recent(NamedTuple):
 
 
 def new_recent() -> Recent:
+    """The hash table starts too small for any document, so that a warm-up also compiles its growth."""
     by_slot = np.zeros(0, INDEXED), np.zeros(0, np.uint32), np.zeros(0)
     titles = np.zeros(0, np.uint16), np.zeros(1, np.int64), new_trigrams()
-    return Recent(fields(STATE), np.zeros(1024, SCOPED_LIST), new_arena(np.uint32), *by_slot, *titles)
+    return Recent(fields(STATE), np.zeros(128, SCOPED_LIST), new_arena(np.uint32), *by_slot, *titles)
 
 
 def caught_up_recent(recent: Recent, store: Store) -> Recent:

@@ -8,7 +8,7 @@ from contextlib import closing
 from streamtfidf.broker.interface import BACKFILL_HEADER, Message
 from streamtfidf.cli.feed import message_of, send_documents
 from streamtfidf.cli.reading import Reading
-from streamtfidf.cli.terminal import Progress
+from streamtfidf.cli.terminal import ProgressLine
 from streamtfidf.errors import BadRecord, StreamTfidfError
 from streamtfidf.records.document import DELETE, KEEP_TEXT, MAX_TIMESTAMP, TOMBSTONE
 from streamtfidf.settings import Settings
@@ -52,7 +52,7 @@ def _collect(history: sqlite3.Connection, reading: Reading, settings: Settings) 
 def _oldest_first(history: sqlite3.Connection, settings: Settings) -> Iterator[Message]:
     """Documents with equal timestamps keep the order of the files."""
     [(total,)] = history.execute("SELECT count(*) FROM history")
-    progress = Progress()
+    progress = ProgressLine()
     try:
         for sent, (key, value) in enumerate(
             history.execute("SELECT key, value FROM history ORDER BY timestamp, rowid")

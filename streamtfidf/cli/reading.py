@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from streamtfidf.cli.terminal import Progress
+from streamtfidf.cli.terminal import ProgressLine
 from streamtfidf.errors import ADVICE, BadRecord, SettingError
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import PUT, Document
@@ -28,7 +28,7 @@ class Reading:
     def __init__(self, paths: Sequence[str], settings: Settings, saved: Saved | None = None) -> None:
         if not paths and sys.stdin.isatty():
             raise SettingError("name a file, or pipe documents in")
-        self.progress = Progress()
+        self.progress = ProgressLine()
         self.documents = self.skipped = 0
         self.refused: Counter[str] = Counter()
         self._details: Counter[str] = Counter()

@@ -8,18 +8,18 @@ from dataclasses import replace
 from streamtfidf.cli.commands import COMMANDS
 from streamtfidf.cli.reading import counted
 from streamtfidf.cli.sources import given_settings
-from streamtfidf.cli.terminal import Progress, confirm
+from streamtfidf.cli.terminal import ProgressLine, confirm
 from streamtfidf.settings import Settings
 from streamtfidf.settings.declaration import SKLEARN
 from streamtfidf.state.journal import Journal
 from streamtfidf.state.layout import differences, fixed_settings, versions
-from streamtfidf.state.reader import Reader
+from streamtfidf.state.reader import StatsReader
 from streamtfidf.state.reindexing import Reindexer
 
 
 def reindex(settings: Settings, arguments: argparse.Namespace) -> int:
     """Changes the settings that are given. The others stay as the corpus has them."""
-    reader = Reader(settings)
+    reader = StatsReader(settings)
     with closing(reader.connection):
         snapshot = reader.snapshot()
     given = {*given_settings(arguments, COMMANDS["reindex"].groups, os.environ), *(SKLEARN if settings.sklearn else ())}
@@ -33,7 +33,7 @@ def reindex(settings: Settings, arguments: argparse.Namespace) -> int:
         return 0
     changes = changes or "the versions of Unicode and the stemmer to this program's"
 
-    journal, progress = Journal(old), Progress()
+    journal, progress = Journal(old), ProgressLine()
     with closing(journal.connection):
         reindexer = Reindexer(old, new, journal, recount)
         total = reindexer.check()

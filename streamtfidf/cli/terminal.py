@@ -76,7 +76,7 @@ def _shown(cell: object) -> str:
     return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)
 
 
-class Progress:
+class ProgressLine:
     """One line on standard error that rewrites itself, if that is a terminal."""
 
     def __init__(self) -> None:

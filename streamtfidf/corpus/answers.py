@@ -11,7 +11,7 @@ from streamtfidf.compiled.strings import Strings, string_at
 from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
-from streamtfidf.corpus.hits import MatchBuffer, Matches, describe_with_differences, new_match_buffer
+from streamtfidf.corpus.hits import MatchBuffer, MatchTable, describe_with_differences, new_match_buffer
 from streamtfidf.corpus.live.store import Store, apply_row
 from streamtfidf.corpus.nearest.related import Nearest, catch_up_related, describe_related
 from streamtfidf.corpus.nearest.score import Sought
@@ -42,7 +42,7 @@ class Answers(NamedTuple):
     batch: Batch
     rows: Array
     weights: Array  # one for each posting of the batch
-    matches: Matches
+    matches: MatchTable
     surges: Strings = NO_STRINGS  # as MessagePack, since kernels take no objects
 
     def surge(self, row: int) -> Surge | None:
@@ -146,7 +146,7 @@ def _close(store: Store, work: Workspace, answer: Fields) -> bool:
 
 @inlined
 def _open_newest(store: Store, work: Workspace, numbers: Array, answers: Answers, i: int) -> None:
-    row, state = answers.batch.rows[i], work.query.facts
+    row, state = answers.batch.rows[i], work.query.state
     open_query(store, work.query, answers.batch.postings[row.start : row.end], numbers, answers.weights[row.start :])
     state.slot = store.state.slots - 1
     state.born, state.scope = row.born, store.documents[state.slot].scope
@@ -167,4 +167,4 @@ def _list_matches(store: Store, work: Workspace, found: Array, answer: Fields) -
         place += 1
     hits[place] = first
     answer.original = answer.matches + place
-    describe_with_differences(store, work.query.facts.slot, hits[: max(count, place + 1)], work.matches)
+    describe_with_differences(store, work.query.state.slot, hits[: max(count, place + 1)], work.matches)

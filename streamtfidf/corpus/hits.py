@@ -27,7 +27,7 @@ NEWLINE = 10
 STATE = layout(count="i8", full="?")
 
 
-class Matches(NamedTuple):
+class MatchTable(NamedTuple):
     """Described hits. They are copies, so they outlive any change to the corpus."""
 
     records: Array
@@ -65,7 +65,7 @@ def _terms(lines: bytes) -> list[str]:
     return lines.decode().split("\n")[:-1]
 
 
-NO_MATCHES = Matches(np.zeros(0, MATCH), NO_STRINGS)
+NO_MATCHES = MatchTable(np.zeros(0, MATCH), NO_STRINGS)
 
 
 class MatchBuffer(NamedTuple):
@@ -88,13 +88,15 @@ class MatchBuffer(NamedTuple):
             records=records, strings=Strings(data, grown(offsets, STRINGS * count + 1, STRINGS * len(records) + 1))
         )
 
-    def emptied(self) -> Matches:
+    def emptied(self) -> MatchTable:
         """Takes out what has been written."""
         count, self.state.count = self.state.count, 0
         if not count:
             return NO_MATCHES
         offsets = self.strings.offsets[: STRINGS * count + 1].copy()
-        return Matches(self.records[:count].copy(), Strings(self.strings.data[: offsets[-1] + PADDING].copy(), offsets))
+        return MatchTable(
+            self.records[:count].copy(), Strings(self.strings.data[: offsets[-1] + PADDING].copy(), offsets)
+        )
 
 
 def new_match_buffer() -> MatchBuffer:

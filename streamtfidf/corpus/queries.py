@@ -120,7 +120,7 @@ def _score_parts(
 @inlined
 def _open(store: Store, query: Query, subject: Subject, weights: Array) -> None:
     """Any other live document of the subject's scope may match."""
-    state = query.facts
+    state = query.state
     open_query(store, query, subject.postings, subject.numbers, weights)
     state.born, state.slot, state.scope = store.state.seq + 1, subject.slot, subject.scope
     limit_time(state, NO_TIME, 0)

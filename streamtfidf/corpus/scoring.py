@@ -31,7 +31,7 @@ HIT = layout(slot="i8", born="i8", similarity="f8")
 class Query(NamedTuple):
     """While a query is open, its weights and counts also stand in the store's `terms`."""
 
-    facts: Fields
+    state: Fields
     entries: Array  # as a document's are stored
     masses: Array  # the squared weights of each stretch of them; negative if it has a large count
     where: Strings  # conditions on kept fields, for `lookup.meets`
@@ -61,7 +61,7 @@ def open_query(store: Store, query: Query, postings: Array, numbers: Array, weig
             weight = tf(store, posting.count) * idf(state, log_n, 0.0) if state.b else 0.0
         weights[np.uint64(i)] = weight
         mass, words = mass + weight * weight, words + posting.count
-    query.facts.size, query.facts.unknown, query.facts.norm = size, len(postings) - size, math.sqrt(mass)
+    query.state.size, query.state.unknown, query.state.norm = size, len(postings) - size, math.sqrt(mass)
     scale_for_publishing(store, weights[: len(postings)], mass, words)
 
 
@@ -76,7 +76,7 @@ def scale_for_publishing(store: Store, weights: Array, mass: float, words: int) 
 
 @inlined
 def close_query(store: Store, query: Query) -> None:
-    for entry in query.entries[: query.facts.size]:
+    for entry in query.entries[: query.state.size]:
         term = store.terms[term_of(entry)]
         term.query, term.query_count = 0.0, 0
 
@@ -105,15 +105,15 @@ def cosine(store: Store, query: Query, slot: int) -> float:
     """Rounded to nine decimals. Equal term counts give 1, also where every weight is zero."""
     entries, spill = entries_of(store, slot)
     state, log_n = store.state, log_documents(store)
-    if not query.facts.norm:
-        equal = len(entries) == query.facts.size and not query.facts.unknown
+    if not query.state.norm:
+        equal = len(entries) == query.state.size and not query.state.unknown
         for entry in entries[: len(entries) * equal]:
             count, spill = count_of(store.entries, entry, spill)
             equal &= store.terms[term_of(entry)].query_count == count
         return 1.0 if equal else 0.0
     # Copies of a long form have most of their terms in the same places, and those stretches are weighed already.
-    dot, mass, common = 0.0, 0.0, min(len(entries), query.facts.size)
-    stride = STRETCH if abs(len(entries) - query.facts.size) < STRETCH // 2 else len(entries) + 1
+    dot, mass, common = 0.0, 0.0, min(len(entries), query.state.size)
+    stride = STRETCH if abs(len(entries) - query.state.size) < STRETCH // 2 else len(entries) + 1
     for start in range(0, len(entries), stride):
         if stride == STRETCH and start + STRETCH <= common and _is_weighed(query, entries, start):
             dot, mass = dot + query.masses[start // STRETCH], mass + query.masses[start // STRETCH]
@@ -124,7 +124,7 @@ def cosine(store: Store, query: Query, slot: int) -> float:
             weight = tf(store, count) * idf(state, log_n, term.log_df)
             dot += weight * term.query
             mass += weight * weight
-    return float(np.rint(dot / (query.facts.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
+    return float(np.rint(dot / (query.state.norm * math.sqrt(mass)) * 1e9) / 1e9) if dot else 0.0
 
 
 @inlined

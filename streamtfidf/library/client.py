@@ -4,7 +4,7 @@ import threading
 from typing import TYPE_CHECKING, Any, Self
 
 from streamtfidf.settings import Settings
-from streamtfidf.state.reader import Reader, Stats
+from streamtfidf.state.reader import Stats, StatsReader
 from streamtfidf.text.spelling import weights_of_words
 from streamtfidf.text.weighting import WEIGHTINGS, Weight
 
@@ -19,7 +19,7 @@ class Client:
     """
 
     def __init__(self, redis_url: str = Settings.redis_url, corpus: str = Settings.corpus, **settings: Any) -> None:
-        self._reader = Reader(Settings.of({**settings, "redis_url": redis_url, "corpus": corpus}))
+        self._reader = StatsReader(Settings.of({**settings, "redis_url": redis_url, "corpus": corpus}))
         self._live: LiveCorpus | None = None
         self._lock = threading.Lock()
 

@@ -8,7 +8,7 @@ from streamtfidf.errors import NoSuchCorpus
 from streamtfidf.library.queries import Id, Queries, check_scope
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Journal
-from streamtfidf.state.reader import Reader, Snapshot
+from streamtfidf.state.reader import Snapshot, StatsReader
 from streamtfidf.state.replica import Replica
 from streamtfidf.text.analyzer import Analyzer
 
@@ -24,7 +24,7 @@ class Follower(Generic[R]):
 
     def __init__(self, settings: Settings, new_replica: Callable[[Settings, Journal], R]) -> None:
         self._settings, self._new_replica = settings, new_replica
-        self._reader, self._journal = Reader(settings), Journal(settings)
+        self._reader, self._journal = StatsReader(settings), Journal(settings)
         self.address = self._reader.connection.address
         self.replica: R | None = None
         self.snapshot: Snapshot | None = None  # from the last `look`

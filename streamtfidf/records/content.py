@@ -41,7 +41,7 @@ HAS_JSON_LINE = re.compile(rb'^\{ *"', re.MULTILINE)
 FORMAT_IS_CLEAR = re.compile(rb'\s*+(?:\{"|\[\{|[^\r\n]++[\r\n])')
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     path: str
     size: int | None  # None for a pipe
     in_folder: bool = False
@@ -55,7 +55,7 @@ class Source(NamedTuple):
         return Path(self.path.lower().removesuffix(".gz")).suffix
 
 
-def read_source(source: Source, origin: Origin, count: Callable[[int], None]) -> Iterator[list[Item]]:
+def read_source(source: InputFile, origin: Origin, count: Callable[[int], None]) -> Iterator[list[Item]]:
     dates = origin.decoder.dates = DateOrder(origin.decoder.settings.date_order, learn=True)
     if source.size is not None:
         dates.look_ahead = partial(_read_dates, source, origin.decoder)
@@ -77,7 +77,7 @@ def read_source(source: Source, origin: Origin, count: Callable[[int], None]) ->
             log.warning("there is no record in %s", source.name)
 
 
-def _read_dates(source: Source, decoder: Decoder) -> None:
+def _read_dates(source: InputFile, decoder: Decoder) -> None:
     """Read the whole file once more, only so that its dates can show whether the day or the month comes first."""
     scout = Decoder(decoder.settings, quiet=True)
     scout.dates = decoder.dates
@@ -85,7 +85,7 @@ def _read_dates(source: Source, decoder: Decoder) -> None:
         deque(_read_file(source, Origin("", "/", scout), lambda _: None), 0)
 
 
-def _read_file(source: Source, origin: Origin, count: Callable[[int], None]) -> Iterator[list[Item]]:
+def _read_file(source: InputFile, origin: Origin, count: Callable[[int], None]) -> Iterator[list[Item]]:
     with nullcontext(sys.stdin.buffer) if source.path == "-" else open(source.path, "rb") as stream:
         head, chunks = peek(read_chunks(cast(BufferedIOBase, stream), count), _shows_format)
         if is_zipped := head.startswith(GZIP_MAGIC):
@@ -120,7 +120,7 @@ def _shows_format(head: bytes) -> bool:
 
 
 @contextmanager
-def _on_disk(source: Source, chunks: Iterator[bytes], is_zipped: bool) -> Iterator[str]:
+def _on_disk(source: InputFile, chunks: Iterator[bytes], is_zipped: bool) -> Iterator[str]:
     """Give the path of a plain file with the content, for the libraries that need to seek."""
     if source.size is not None and not is_zipped:
         yield source.path
@@ -162,7 +162,7 @@ def _with_one_plan(batches: Iterator[list[Item]], *reasons: str) -> Iterator[lis
         yield items
 
 
-def _read_text(format: str, chunks: Iterator[bytes], source: Source, origin: Origin) -> Iterator[list[Item]]:
+def _read_text(format: str, chunks: Iterator[bytes], source: InputFile, origin: Origin) -> Iterator[list[Item]]:
     settings = origin.decoder.settings
 
     def found(encoding: str) -> None:
@@ -192,7 +192,7 @@ def _read_text(format: str, chunks: Iterator[bytes], source: Source, origin: Ori
 
 
 def _format_of_text(
-    head: bytes, chunks: Iterator[bytes], source: Source, decoder: Decoder
+    head: bytes, chunks: Iterator[bytes], source: InputFile, decoder: Decoder
 ) -> tuple[str, Iterator[bytes]]:
     """For a name that does not say. Spreadsheets save tab-separated tables as .txt."""
     if STARTS_AS_JSON.match(head) or not head.strip():

@@ -23,7 +23,7 @@ from streamtfidf.records.document import (
 )
 from streamtfidf.records.feeds import Record, any_holds, fitting_preset, is_connect_envelope, preset
 from streamtfidf.records.fields import KAFKA_KEY, MISSING, NO_FIELD, Plan, listed, plan_for
-from streamtfidf.records.keys import Keys
+from streamtfidf.records.keys import KeyReader
 from streamtfidf.records.registry import Registry, is_framed, schema_ids
 from streamtfidf.records.responses import pandas_rows, records_in
 from streamtfidf.records.syntax import parse_json, parse_text, too_large
@@ -52,7 +52,7 @@ class Decoder:
         self.dates = DateOrder(settings.date_order)
         self.quiet = quiet
         self._registry = Registry(settings.schema_registry_url)
-        self._keys = Keys(settings, self.feed, self._registry)
+        self._keys = KeyReader(settings, self.feed, self._registry)
         self._plans: dict[tuple[str, ...], Plan] = {}
         self._quiet_until: dict[str, float] = {}
         self._has_preset = bool(settings.feed)

@@ -51,7 +51,7 @@ class Plan(msgspec.Struct):
 
 
 def plan_for(keys: Iterable[str], settings: Settings, feed: Feed) -> Plan:
-    names = Names(keys)
+    names = FieldNames(keys)
     title, text = names.resolve(settings.title_field or feed.title), names.resolve(settings.text_field or feed.text)
     has_usual_text = bool(text)
     if not title and not settings.title_field:
@@ -101,7 +101,7 @@ def plan_for(keys: Iterable[str], settings: Settings, feed: Feed) -> Plan:
     )
 
 
-class Names:
+class FieldNames:
     """A record's field names, found in any letter case and with any word separator."""
 
     def __init__(self, keys: Iterable[str]) -> None:
@@ -202,7 +202,7 @@ def _follow(value: Any, path: Path) -> Any:
             if step in value:
                 value = value[step]
                 continue
-            names = Names(value)
+            names = FieldNames(value)
             if (key := names.find(".".join(path[depth:]))) is not None:  # a name with dots, such as `System.Title`
                 return value[key]
             value = MISSING if (key := names.find(step)) is None else value[key]

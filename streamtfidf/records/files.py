@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 
 from streamtfidf.errors import StreamTfidfError
-from streamtfidf.records.content import Source, printable_path, read_source
+from streamtfidf.records.content import InputFile, printable_path, read_source
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.items import Item, Origin, Saved
 from streamtfidf.records.streams import (
@@ -61,9 +61,9 @@ def _slices(items: list[Item]) -> Iterator[list[Item]]:
     return (items[start : start + MAX_ITEMS] for start in range(0, len(items), MAX_ITEMS))
 
 
-def _sources(path: str) -> list[Source]:
+def _sources(path: str) -> list[InputFile]:
     if path == "-":
-        return [Source(path, None)]
+        return [InputFile(path, None)]
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
@@ -72,10 +72,10 @@ def _sources(path: str) -> list[Source]:
             return sources
     except OSError as error:
         raise StreamTfidfError(f"cannot read {printable_path(error.filename or path)}: {error.strerror}") from None
-    return [Source(path, status.st_size if stat.S_ISREG(status.st_mode) else None)]
+    return [InputFile(path, status.st_size if stat.S_ISREG(status.st_mode) else None)]
 
 
-def _folder(path: str, seen: set[str]) -> Iterator[Source]:
+def _folder(path: str, seen: set[str]) -> Iterator[InputFile]:
     """Files at any depth in order of name, without hidden ones. `seen` keeps links from leading in a circle."""
     for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
         if entry.name.startswith("."):
@@ -85,6 +85,6 @@ def _folder(path: str, seen: set[str]) -> Iterator[Source]:
                 seen.add(real)
                 yield from _folder(entry.path, seen)
         elif entry.is_file():
-            yield Source(entry.path, entry.stat().st_size, in_folder=True)
+            yield InputFile(entry.path, entry.stat().st_size, in_folder=True)
         elif not os.path.exists(entry):  # A broken link is reported when it is opened.
-            yield Source(entry.path, 0, in_folder=True)
+            yield InputFile(entry.path, 0, in_folder=True)

@@ -9,7 +9,7 @@ from typing import Any
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.document import MAX_ID_BYTES
 from streamtfidf.records.feeds import Feed, is_connect_envelope
-from streamtfidf.records.fields import KAFKA_KEY, Names
+from streamtfidf.records.fields import KAFKA_KEY, FieldNames
 from streamtfidf.records.registry import Registry, is_framed
 from streamtfidf.records.syntax import parse_json
 from streamtfidf.records.values import name_of
@@ -21,7 +21,7 @@ is_plain = re.compile(rb"(?!\{)" + ASCII_ID).fullmatch
 is_scoped = re.compile(rb'\{"scope":"(%s)","id":"(%s)"\}' % (ASCII_ID, ASCII_ID)).fullmatch
 
 
-class Keys:
+class KeyReader:
     """Reads keys as the input settings say."""
 
     def __init__(self, settings: Settings, feed: Feed, registry: Registry) -> None:
@@ -58,7 +58,7 @@ class Keys:
         """Return the fields of a struct that make its id, and the one that holds its scope."""
         if self._scope_path and fields == ("scope", "id"):  # This is the key that `kafka_key` writes.
             return ("id",), "scope"
-        names = Names(fields)
+        names = FieldNames(fields)
         scope = names.find_without_envelope(self._scope_path) if self._scope_path else None
         for path in self._id_paths:
             if (field := names.find_without_envelope(path)) is not None and field != scope:

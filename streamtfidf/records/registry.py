@@ -25,7 +25,7 @@ MAX_READERS = 1000
 MAX_REFERENCES = 200
 
 
-class Reference(msgspec.Struct):
+class SchemaReference(msgspec.Struct):
     subject: str
     version: int
 
@@ -33,7 +33,7 @@ class Reference(msgspec.Struct):
 class Registered(msgspec.Struct, rename="camel"):
     schema: str
     schema_type: str = "AVRO"
-    references: list[Reference] | None = None
+    references: list[SchemaReference] | None = None
 
 
 def is_framed(data: bytes) -> bool:

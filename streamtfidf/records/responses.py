@@ -5,7 +5,7 @@ from typing import Any
 
 from streamtfidf.records.advice import is_prose
 from streamtfidf.records.feeds import Feed, Record, fitting_preset
-from streamtfidf.records.fields import Names, Plan, is_about_others
+from streamtfidf.records.fields import FieldNames, Plan, is_about_others
 
 MAX_DEPTH = 5  # as in GraphQL's data.organization.repository.issues.nodes
 
@@ -18,7 +18,7 @@ def records_in(value: Record, plan_of: Planner, feed: Feed) -> list[Any] | None:
         return None
     if (rows := pandas_rows(value)) is not None:
         return rows
-    plan, names = plan_of(value), Names(value)
+    plan, names = plan_of(value), FieldNames(value)
     has_words = bool(plan.title or plan.text)
     usual = feed.whole_lists if plan.id and has_words else feed.whole_lists + feed.lists
     candidates = [(True, value[path[0]]) for path in names.resolve(usual)]

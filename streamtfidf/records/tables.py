@@ -23,14 +23,14 @@ WHOLE_FLOAT = re.compile(r"\d+\.0")
 is_number = re.compile(r"-?\d+([.,]\d+)?").fullmatch
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     recognised: int
     line: int  # counted from 0
     names: list[str]
     delimiter: str = ""
 
 
-def best_header(rows: dict[int, list[str]], decoder: Decoder) -> Header | None:
+def best_header(rows: dict[int, list[str]], decoder: Decoder) -> HeaderRow | None:
     """Return the first of the rows, by line, that gives the most known columns with a title or a text among them."""
     best, widest = None, 0
     for number, cells in rows.items():
@@ -39,12 +39,12 @@ def best_header(rows: dict[int, list[str]], decoder: Decoder) -> Header | None:
         # One known word below a row that is as wide is more likely a cell, such as the category "Review".
         is_header = (plan.title or plan.text) and (plan.recognised > 1 or width > widest or widest <= 1)
         if is_header and (best is None or plan.recognised > best.recognised or width > 1 == widest):
-            best = Header(plan.recognised, number, names)
+            best = HeaderRow(plan.recognised, number, names)
         widest = max(widest, width)
     return best
 
 
-def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header | None:
+def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> HeaderRow | None:
     """The row and delimiter that give the most known columns, a title or a text among them.
 
     A table that someone pasted into a cell may have more of them, so the cells below a header are never one.
@@ -52,7 +52,7 @@ def find_header(lines: list[bytes], delimiters: str, decoder: Decoder) -> Header
     texts = [_text(line) for line in lines[:HEADER_WITHIN_LINES]]
     rows = {delimiter: _rows_by_line(texts, delimiter) for delimiter in delimiters}
     headers = [found._replace(delimiter=one) for one in rows if (found := best_header(rows[one], decoder))]
-    best: Header | None = None
+    best: HeaderRow | None = None
     for header in sorted(headers, key=lambda header: (header.line, -header.recognised, -len(header.names))):
         if best is None or (header.recognised > best.recognised == 1 and header.line in rows[best.delimiter]):
             best = header
@@ -98,7 +98,7 @@ def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iter
             raise no_header(max(splits, key=lambda rows: median_low(map(len, rows))), origin.decoder)
         return
     yield [Item(origin.name, number) for number, line in enumerate(head[: header.line], 1) if line.strip(b" ,;\t\r\n")]
-    table = Table(header, origin)
+    table = TableParser(header, origin)
     if origin.saved:
         table.sheet.above = [_text(line) for line in head[: header.line]]
         origin.saved.sheets.append(table.sheet)
@@ -107,10 +107,10 @@ def read_table(chunks: Iterator[bytes], origin: Origin, delimiters: str) -> Iter
     yield table.read([], last=True)
 
 
-class Table:
+class TableParser:
     """Turns lines into items from the header on, holding back a row whose quoted cell is still open."""
 
-    def __init__(self, header: Header, origin: Origin) -> None:
+    def __init__(self, header: HeaderRow, origin: Origin) -> None:
         self._origin = origin
         self._delimiter = header.delimiter
         self._names: list[str] = []

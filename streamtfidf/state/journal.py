@@ -30,7 +30,7 @@ from streamtfidf.state.layout import (
     tuning,
     versions,
 )
-from streamtfidf.state.outbox import Item, encode_items
+from streamtfidf.state.outbox import OutboxItem, encode_items
 from streamtfidf.state.reader import Heartbeat, Snapshot, term_list
 from streamtfidf.state.scripts import run_script
 from streamtfidf.state.server import load_idf_function, server_faults, server_info
@@ -90,7 +90,7 @@ class Position(NamedTuple):
 class Progress(NamedTuple):
     input: str  # the topic that was counted
     counted: dict[int, int]
-    items: list[Item]
+    items: list[OutboxItem]
 
 
 def new_token() -> str:
@@ -184,7 +184,7 @@ class Journal:
         if version is None or self._epoch not in ("", epoch.decode()):
             raise self._lost()
         offsets = {partition: int(offset) for partition, offset in zip(wanted, counted, strict=True) if offset}
-        return Progress(topic.decode(), offsets, [msgspec.msgpack.decode(item, type=Item) for item in items])
+        return Progress(topic.decode(), offsets, [msgspec.msgpack.decode(item, type=OutboxItem) for item in items])
 
     def take_turn(self) -> bool:
         """A short lease, which keeps small batches from starving large ones. Safety never rests on it."""

@@ -21,7 +21,7 @@ class Letter(msgspec.Struct, array_like=True):
     omitted: bool = False  # The key, value and headers were left out, and are only in the input topic.
 
 
-class Item(msgspec.Struct, array_like=True):
+class OutboxItem(msgspec.Struct, array_like=True):
     """One partition's share of a batch. Stored as MessagePack, so the order of the fields is part of the format."""
 
     partition: int
@@ -40,7 +40,7 @@ class Item(msgspec.Struct, array_like=True):
         return f"{self.partition}:{self.end}:{self.before}"
 
 
-def encode_items(items: Sequence[Item]) -> Iterator[bytes]:
+def encode_items(items: Sequence[OutboxItem]) -> Iterator[bytes]:
     """A batch's items as the outbox holds them. Refused records beyond `LETTER_BYTES` are only referred to."""
     room = LETTER_BYTES
     for item in items:

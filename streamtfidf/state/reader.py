@@ -87,7 +87,7 @@ class Snapshot(NamedTuple):
         return replace(base, **known)
 
 
-class Reader:
+class StatsReader:
     def __init__(self, settings: Settings) -> None:
         self.connection = Connection(settings)
         self._settings = settings

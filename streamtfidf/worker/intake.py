@@ -13,7 +13,7 @@ from streamtfidf.records.decoder import Decoder
 from streamtfidf.records.document import BACKFILL, PUT, Document, read_erasure
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Header
-from streamtfidf.state.outbox import Item, Letter
+from streamtfidf.state.outbox import Letter, OutboxItem
 from streamtfidf.text.analyzer import Analyzer
 from streamtfidf.text.batch import EVENT_TOO_LARGE, NOTHING, Batch, refusal
 
@@ -34,10 +34,10 @@ class Work(NamedTuple):
         first = self._part(slice(0, rows), 0, cut)._replace(passed=self.passed)
         return first, self._part(slice(rows, None), cut, len(self.records))
 
-    def items(self, before: int, header: Header) -> list[Item]:
+    def items(self, before: int, header: Header) -> list[OutboxItem]:
         """For a planned batch: what publishing needs, for each partition that it moves on."""
         ends = {**self.passed, **{record.partition: record.offset + 1 for record in self.records}}
-        items = {p: Item(p, end, before, header.token, header.seq, [], [], [], []) for p, end in ends.items()}
+        items = {p: OutboxItem(p, end, before, header.token, header.seq, [], [], [], []) for p, end in ends.items()}
         rows, refused = self.batch.rows, dict(self.refused)
         with_events = np.flatnonzero((rows["effect"] != NOTHING) & (rows["action"] != BACKFILL))
         for source, seq in zip(self.sources[with_events].tolist(), rows["seq"][with_events].tolist(), strict=True):

@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from streamtfidf.broker.interface import Assignment, Broker
 from streamtfidf.errors import Unavailable
-from streamtfidf.state.outbox import Item, Letter
+from streamtfidf.state.outbox import Letter, OutboxItem
 
 POLL_SECONDS, POLL_RECORDS = 0.25, 1000
 
 
-def with_whole_letters(item: Item, broker: Broker, assignment: Assignment, beat: Callable[[], None]) -> Item:
+def with_whole_letters(
+    item: OutboxItem, broker: Broker, assignment: Assignment, beat: Callable[[], None]
+) -> OutboxItem:
     """The item with every letter that the input still has. It moves the broker's positions, so `seek` must follow."""
     if not any(letter.omitted for letter in item.letters):
         return item

@@ -11,7 +11,7 @@ import numpy as np
 from streamtfidf.broker.interface import OMITTED_HEADER, Headers, Message
 from streamtfidf.corpus.engine import TYPES, Answers, Encoder
 from streamtfidf.settings import Settings
-from streamtfidf.state.outbox import Item, Letter, message_size
+from streamtfidf.state.outbox import Letter, OutboxItem, message_size
 from streamtfidf.text.batch import ID, KEPT, relabelled
 
 HEADER_PREFIX = "streamtfidf."
@@ -32,7 +32,7 @@ class Composer:
         alerts = settings.alerts_topic or settings.output_topic
         self._topics = [alerts if name in ("duplicate", "surge") else settings.output_topic for name in TYPES]
 
-    def compose(self, answers: Answers | None, items: Sequence[Item], committed: Mapping[int, int]) -> Outgoing:
+    def compose(self, answers: Answers | None, items: Sequence[OutboxItem], committed: Mapping[int, int]) -> Outgoing:
         """Only for records at or beyond the committed offset. That one rule keeps anything from being sent twice.
 
         `answers` may be None if none of those records has events.

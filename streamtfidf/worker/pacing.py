@@ -10,7 +10,7 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from streamtfidf.state.outbox import Item
+from streamtfidf.state.outbox import OutboxItem
 
 SLOW_SECONDS = 5.0  # a quarter of the default transaction timeout
 
@@ -22,7 +22,7 @@ class Pace:
         self._limit = sys.maxsize
 
     @contextmanager
-    def next_part(self, items: Sequence[Item], committed: Mapping[int, int]) -> Iterator[list[Item]]:
+    def next_part(self, items: Sequence[OutboxItem], committed: Mapping[int, int]) -> Iterator[list[OutboxItem]]:
         """The items, cut short to what one transaction should hold. The block publishes them."""
         part, room = [], self._limit
         for item in items:
@@ -43,7 +43,7 @@ class Pace:
                 self._limit += self._limit // 4 + 1
 
 
-def _before(item: Item, end: int) -> Item:
+def _before(item: OutboxItem, end: int) -> OutboxItem:
     count = sum(offset < end for offset in item.offsets)
     changes = {name: getattr(item, name)[:count] for name in ("offsets", "seqs", "kept")}
     return replace(item, end=end, letters=[letter for letter in item.letters if letter.offset < end], **changes)

@@ -14,7 +14,7 @@ from streamtfidf.records.document import KEEP_TEXT, Document
 from streamtfidf.settings import Settings
 from streamtfidf.state.compaction import Compactor
 from streamtfidf.state.journal import TERM_BUDGET, TURN_SECONDS, Goal, Header, Journal, Progress, new_entry
-from streamtfidf.state.outbox import Item
+from streamtfidf.state.outbox import OutboxItem
 from streamtfidf.state.replica import Replica
 from streamtfidf.state.texts import frames_of
 from streamtfidf.text.batch import Batch
@@ -50,7 +50,7 @@ class Step(NamedTuple):
     counts: Counts
     header: Header
     entry: bytes
-    items: list[Item]
+    items: list[OutboxItem]
 
 
 class Worker:
@@ -160,7 +160,7 @@ class Worker:
         self.replica.apply(step.work.batch, step.header)
         return None
 
-    def _publish(self, answers: Answers | None, items: Sequence[Item]) -> None:
+    def _publish(self, answers: Answers | None, items: Sequence[OutboxItem]) -> None:
         assert self._assignment is not None
         while any(item.end > self._committed.get(item.partition, 0) for item in items):  # never backwards
             self._published_seq = max(self._published_seq, items[0].seq)
@@ -236,7 +236,7 @@ class Worker:
             self._compact(IDLE_SECONDS)
         self._pass_gaps()
 
-    def _answer_again(self, assignment: Assignment, items: list[Item]) -> None:
+    def _answer_again(self, assignment: Assignment, items: list[OutboxItem]) -> None:
         """Publishes one entry's items, from the corpus as it was just before that entry."""
         self._monitor.appended(())
         if self.replica.seq > items[0].before:

@@ -10,7 +10,7 @@ from servers import RedisCluster, RedisSentinel, RedisServer
 from streamtfidf.cli.dlq.letters import read_letters
 from streamtfidf.errors import SetupError, Unavailable
 from streamtfidf.state.layout import keys_of
-from streamtfidf.state.reader import Reader
+from streamtfidf.state.reader import StatsReader
 from streamtfidf.worker.outgoing import Composer
 from tests.operations.material import MANUAL
 from tests.state.writing import replayed
@@ -47,9 +47,9 @@ def test_the_manuals_permissions_suffice_on_a_cluster_and_a_missing_one_is_named
         )
         send(worker, doc("a", "levee holds"))
         start(worker).drained().stop()
-        assert replayed(reader).engine.documents == Reader(reader).snapshot().stats.documents == 1
+        assert replayed(reader).engine.documents == StatsReader(reader).snapshot().stats.documents == 1
         with pytest.raises(SetupError, match=r"grant \+cluster\|slots"):
-            Reader(blind).snapshot()
+            StatsReader(blind).snapshot()
 
 
 def test_a_refused_record_larger_than_redis_has_room_for_is_passed_on_whole(kafka_settings, start, monkeypatch, caplog):

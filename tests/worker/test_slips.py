@@ -9,7 +9,7 @@ from streamtfidf import Subscriber
 from streamtfidf.corpus.engine import Engine
 from streamtfidf.errors import SetupError
 from streamtfidf.state.journal import Journal
-from streamtfidf.state.reader import Reader
+from streamtfidf.state.reader import StatsReader
 from streamtfidf.worker.worker import Clock
 from tests.cli.driving import call
 from tests.state.writing import Writer, replayed
@@ -82,7 +82,7 @@ def test_shrink_rescues_a_worker_that_died_of_its_corpus(settings, start, monkey
 
 def test_neither_a_refused_worker_nor_a_canary_leaves_its_settings(settings, start):
     def in_redis():
-        snapshot = Reader(settings()).snapshot()
+        snapshot = StatsReader(settings()).snapshot()
         return snapshot.stored["threshold"], b"idf_c 1" in stored(settings())
 
     send(settings(partitions=1), doc("a", "dam"))
@@ -101,7 +101,7 @@ def test_neither_a_refused_worker_nor_a_canary_leaves_its_settings(settings, sta
 
 
 def test_readers_see_whether_a_worker_is_running(settings, start):
-    reader, began = Reader(settings()), time.time()
+    reader, began = StatsReader(settings()), time.time()
     send(settings(), doc("a", "dam"))
     worker = start(settings()).drained()
     worker.until(lambda: reader.snapshot().activity[:3] == (1, 1, 0)).stop()

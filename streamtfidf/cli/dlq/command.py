@@ -12,7 +12,7 @@ from typing import Any
 
 from streamtfidf.broker.interface import Message
 from streamtfidf.broker.sender import send_messages
-from streamtfidf.cli.dlq.letters import DeadLetter, Source, read_letters
+from streamtfidf.cli.dlq.letters import DeadLetter, SourceOffset, read_letters
 from streamtfidf.cli.dlq.verdicts import HELD, NEVER, SAFE, SETTLED, as_message, judge, source_of
 from streamtfidf.cli.reading import counted
 from streamtfidf.cli.terminal import columns, print_json, print_table, printable, wants_json
@@ -120,10 +120,10 @@ def _resend(settings: Settings, letters: Letters, arguments: argparse.Namespace)
     return 1 if sent != going or held.keys() - SETTLED else 0
 
 
-def _send(settings: Settings, letters: Iterable[DeadLetter], going: set[Source]) -> set[Source]:
+def _send(settings: Settings, letters: Iterable[DeadLetter], going: set[SourceOffset]) -> set[SourceOffset]:
     """Returns the letters that the broker took."""
-    sent: set[Source] = set()
-    too_large: set[Source] = set()
+    sent: set[SourceOffset] = set()
+    too_large: set[SourceOffset] = set()
 
     def messages() -> Iterator[Message]:
         for letter in letters:

@@ -13,7 +13,7 @@ from streamtfidf.worker.outgoing import HEADER_PREFIX
 log = logging.getLogger(__name__)
 
 
-class Source(NamedTuple):
+class SourceOffset(NamedTuple):
     topic: str
     partition: int
     offset: int
@@ -23,7 +23,7 @@ class Source(NamedTuple):
 
 
 class DeadLetter(NamedTuple):
-    source: Source
+    source: SourceOffset
     timestamp: int  # of its refusal
     reason: str
     error: str
@@ -53,7 +53,7 @@ def _letter(record: TopicRecord) -> DeadLetter:
     start = max(i for i, (name, _) in enumerate(record.headers) if name == HEADER_PREFIX + "topic")
     own, added = record.headers[:start], record.headers[start:]
     facts = {name.removeprefix(HEADER_PREFIX): (text or b"").decode(errors="replace") for name, text in added}
-    source = Source(facts["topic"], int(facts["partition"]), int(facts["offset"]))
+    source = SourceOffset(facts["topic"], int(facts["partition"]), int(facts["offset"]))
     return DeadLetter(
         source,
         record.timestamp or 0,

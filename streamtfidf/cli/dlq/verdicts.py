@@ -7,7 +7,7 @@ from xxhash import xxh3_128_digest
 
 from streamtfidf.broker.interface import Headers, Message
 from streamtfidf.broker.reader import Reader
-from streamtfidf.cli.dlq.letters import DeadLetter, Source
+from streamtfidf.cli.dlq.letters import DeadLetter, SourceOffset
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
 from streamtfidf.settings import Settings
@@ -33,17 +33,17 @@ class _Evidence:
     """What the input topic says about some letters."""
 
     resent: set[str] = field(default_factory=set)
-    timestamps: dict[Source, int] = field(default_factory=dict)  # of the originals that are still there
+    timestamps: dict[SourceOffset, int] = field(default_factory=dict)  # of the originals that are still there
     # By id, and then by scope and partition, the highest offset and the highest timestamp of a version.
     versions: dict[str, dict[tuple[str, int], tuple[int, int]]] = field(default_factory=dict)
 
 
-def judge(settings: Settings, letters: Iterable[DeadLetter]) -> dict[Source, str]:
+def judge(settings: Settings, letters: Iterable[DeadLetter]) -> dict[SourceOffset, str]:
     """`SAFE` or a key of `HELD` for each letter. Reads the whole input topic, and holds no record's body."""
     decoder = Decoder(settings)
-    verdicts: dict[Source, str] = {}
-    ids: dict[Source, Name | None] = {}
-    digests: dict[Source, bytes] = {}
+    verdicts: dict[SourceOffset, str] = {}
+    ids: dict[SourceOffset, Name | None] = {}
+    digests: dict[SourceOffset, bytes] = {}
     for letter in letters:
         if letter.source in verdicts or letter.source in ids:
             continue  # after a reset, or without transactions, one record can have several letters
@@ -66,17 +66,17 @@ def as_message(letter: DeadLetter) -> Message:
     return letter.source.topic, letter.key, letter.value, [*headers, (RESENT, str(letter.source).encode())]
 
 
-def source_of(message: Message) -> Source:
+def source_of(message: Message) -> SourceOffset:
     """For what `as_message` made."""
     topic, partition, offset = (message[3][-1][1] or b"").decode().rsplit(":", 2)
-    return Source(topic, int(partition), int(offset))
+    return SourceOffset(topic, int(partition), int(offset))
 
 
-def _gather(settings: Settings, decoder: Decoder, digests: dict[Source, bytes], ids: Iterable[str]) -> _Evidence:
+def _gather(settings: Settings, decoder: Decoder, digests: dict[SourceOffset, bytes], ids: Iterable[str]) -> _Evidence:
     evidence = _Evidence(versions={id: {} for id in ids})
     with Reader(settings, [settings.input_topic]) as reader:
         for record in reader:
-            source, time = Source(record.topic, record.partition, record.offset), record.timestamp or 0
+            source, time = SourceOffset(record.topic, record.partition, record.offset), record.timestamp or 0
             evidence.resent.update(text.decode("latin-1") for name, text in record.headers if name == RESENT and text)
             # A recreated topic has other records at the same offsets.
             if source in digests and digests[source] == _digest(record.key, record.value):
@@ -88,7 +88,7 @@ def _gather(settings: Settings, decoder: Decoder, digests: dict[Source, bytes], 
     return evidence
 
 
-def _verdict(source: Source, name: Name | None, evidence: _Evidence) -> str:
+def _verdict(source: SourceOffset, name: Name | None, evidence: _Evidence) -> str:
     if str(source) in evidence.resent:
         return "already_sent"
     if name is None:
@@ -105,7 +105,9 @@ def _verdict(source: Source, name: Name | None, evidence: _Evidence) -> str:
     return "superseded" if any(later) else SAFE
 
 
-def _name(decoder: Decoder, key: bytes | None, value: bytes | None, headers: Headers, source: Source) -> Name | None:
+def _name(
+    decoder: Decoder, key: bytes | None, value: bytes | None, headers: Headers, source: SourceOffset
+) -> Name | None:
     """The id and scope that a worker would give the record; None if it would make no document of it."""
     try:
         document = decoder.decode(value, key, str(source), None, headers)

@@ -78,7 +78,7 @@ def apply_rule(copies: Copies, store: Store, query: Query, similar: Array) -> in
 @step
 def _find_copies(copies: Copies, store: Store, query: Query, similar: Array) -> int:
     link_documents(copies.chains, store)
-    rule, hits, slot = copies.rule, copies.hits, query.facts.slot
+    rule, hits, slot = copies.rule, copies.hits, query.state.slot
     candidates = _add_candidates(copies, store, query, len(similar))
     if not candidates:
         return 0
@@ -103,12 +103,12 @@ def _find_copies(copies: Copies, store: Store, query: Query, similar: Array) -> 
 def _add_candidates(copies: Copies, store: Store, query: Query, count: int) -> int:
     """Adds those from the chains to the `count` that `hits` holds. Returns the new count."""
     for kind in range(KINDS):
-        link = first_link(query.facts.slot) + kind
+        link = first_link(query.state.slot) + kind
         for _ in range(LATEST):
             link = previous_live(copies.chains, store, link)
             if not link:
                 break
-            if may_match(store, query.facts, slot_of_link(link)):
+            if may_match(store, query.state, slot_of_link(link)):
                 count = _insert(copies.hits, count, slot_of_link(link), store.documents[slot_of_link(link)].born)
     return count
 

@@ -85,7 +85,7 @@ def _roots(parents: Array) -> Array:
 @kernel
 def _link(store: Store, index: Index, search: Search, copies: Copies, work: Workspace, linking: Linking) -> None:
     """Joins the group of each searching document with those of its matches."""
-    batch, parents, query, state = linking.batch, linking.parents, work.query, work.query.facts
+    batch, parents, query, state = linking.batch, linking.parents, work.query, work.query.state
     for i, row in enumerate(batch.rows):
         slot = linking.slots[i]
         open_query(store, query, batch.postings[row.start : row.end], linking.numbers, linking.weights)

@@ -77,9 +77,9 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
     """Fills `search.found`, and returns its length. The query must be a live document, and the index caught up."""
     state, bounds, slots = search.state, search.bounds, store.state.slots
     state.found = 0
-    if index.state.in_hand != query.facts.slot:
-        take_in_hand(index, store, query.facts.slot)
-    leading = weigh(bounds, index, store, query.facts.size, query.facts.norm, state.threshold)
+    if index.state.in_hand != query.state.slot:
+        take_in_hand(index, store, query.state.slot)
+    leading = weigh(bounds, index, store, query.state.size, query.state.norm, state.threshold)
     # With this much margin the query could match a document beyond its prefix, so every slot is a candidate.
     takes_all = leading > 0 and bounds.terms[0].margin >= bounds.state.full_cost
     cursors = search.cursors[: _open_cursors(search, index, 0 if takes_all else leading)]
@@ -87,9 +87,9 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
         return 0
     fill_tables(bounds, index)
     start_search(index.summaries)
-    meet(index.summaries, query.facts.slot)
+    meet(index.summaries, query.state.slot)
     # Slots are taken in ever longer strides, from the lowest, so that the search can stop at the limit.
-    start, scale = next_useful(index.summaries, store, query.facts, 0), 1
+    start, scale = next_useful(index.summaries, store, query.state, 0), 1
     while start < slots and state.found <= MATCH_LIMIT:
         end = _end_of_stride(index, cursors, start, scale, min(start + CANDIDATES, slots) if takes_all else slots)
         if takes_all:
@@ -99,7 +99,7 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
             while done < len(cursors) and _walk(search, index, cursors[done], end):
                 done += 1
             _verify(search, index, store, query)
-        start, scale = next_useful(index.summaries, store, query.facts, end), min(4 * scale, LONGEST_STRIDE)
+        start, scale = next_useful(index.summaries, store, query.state, end), min(4 * scale, LONGEST_STRIDE)
     return int(state.found)
 
 
@@ -191,7 +191,7 @@ def _verify(search: Search, index: Index, store: Store, query: Query) -> None:
         slot = slot_in(posting)
         if state.found > MATCH_LIMIT and slot > search.found[MATCH_LIMIT].slot:
             continue
-        if signature_passes(bounds, index, posting) and may_match(store, query.facts, slot):
+        if signature_passes(bounds, index, posting) and may_match(store, query.state, slot):
             similarity = cosine(store, query, slot)
             if similarity >= state.threshold:
                 _keep(search, slot, store.documents[slot].born, similarity)

@@ -33,7 +33,7 @@ def find_candidates(
     A strength is a sum of votes, scaled down for a long document. It stands in the place of a hit's similarity.
     `anchor` is the slot at which the query stands in every list. `ballots` is work space for `INDEXED_TERMS` numbers.
     """
-    state, voted, cast = query.facts, 0, 0
+    state, voted, cast = query.state, 0, 0
     if state.slot != NONE:
         recent.documents[state.slot].votes = EXCLUDED
     ballots = ballots[: _write_ballots(store, sought, int(state.slot != NONE), ballots)]

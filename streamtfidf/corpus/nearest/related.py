@@ -89,7 +89,7 @@ def describe_related(nearest: Nearest, store: Store, query: Query, sought: Sough
 @inlined
 def _score_roughly(nearest: Nearest, store: Store, query: Query, sought: Sought, most: int) -> int:
     """Fills in `candidates`, all but their similarity, and returns how many there are."""
-    recent, scope, own = nearest.recent, query.facts.scope, query.facts.slot
+    recent, scope, own = nearest.recent, query.state.scope, query.state.slot
     unedited = own != NONE and store.documents[own].seq == sought.born
     anchor = own if unedited else first_from(store.documents, 0, store.state.slots, sought.born)
     count = find_candidates(recent, store, query, sought, anchor, nearest.ballots, nearest.hits[:most])

@@ -134,7 +134,7 @@ def _insert(ranking: Ranking, store: Store, slot: int) -> bool:
 @step
 def find_best(ranking: Ranking, store: Store, query: Query, hits: Array) -> int:
     """Fills `hits` with the most similar documents above 0, best first. Returns how many."""
-    state, dots, by_code = query.facts, ranking.dots[: ranking.state.slots], ranking.by_code
+    state, dots, by_code = query.state, ranking.dots[: ranking.state.slots], ranking.by_code
     for entry in query.entries[: state.size]:
         number = term_of(entry)
         term, postings = store.terms[number], ranking.arena.items[span(ranking.lists[number])]

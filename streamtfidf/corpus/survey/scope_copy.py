@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 ROWS = 500
 
 
-class Changes(NamedTuple):
+class ScopeChanges(NamedTuple):
     """What a copy lacks. It points into neither engine."""
 
     left: Array  # the seqs of its documents that are no longer live
@@ -34,7 +34,7 @@ class Changes(NamedTuple):
             copy.apply(self.added)
 
 
-def changes_for(copy: "Engine", store: Store, links: Links, scope: int) -> Changes:
+def changes_for(copy: "Engine", store: Store, links: Links, scope: int) -> ScopeChanges:
     known = int(np.searchsorted(links.seqs, copy.seq, "right"))
     staying, left = links.in_scope(scope, slice(known)), np.zeros(0, np.int64)
     if np.count_nonzero(staying) < copy.documents:
@@ -42,6 +42,6 @@ def changes_for(copy: "Engine", store: Store, links: Links, scope: int) -> Chang
         left = seqs[links.slots_of(seqs) < 0]
     waiting = known + np.flatnonzero(links.in_scope(scope, slice(known, None)))
     if not len(waiting):
-        return Changes(left, None, True)
+        return ScopeChanges(left, None, True)
     slots = fitting(store, waiting[:ROWS])
-    return Changes(left, as_batch(store, slots)[0], len(slots) == len(waiting))
+    return ScopeChanges(left, as_batch(store, slots)[0], len(slots) == len(waiting))

@@ -61,7 +61,7 @@ def find_witnesses(
         # A window removes the oldest. With that one as their witness, a storm's copies would be searched for each time.
         witnesses[slot] = found[MATCH_LIMIT].slot if len(found) > MATCH_LIMIT else firsts[slot]
         if document.born != document.seq:  # After an edit, it may have become the original of later documents.
-            work.query.facts.born = store.state.seq + 1
+            work.query.state.born = store.state.seq + 1
             for hit in alerts.copies.hits[: _count_matches(store, alerts, work)]:
                 if hit.born > document.born and _offer(store, firsts, hit.slot, slot):
                     witnesses[hit.slot] = UNCHECKED
@@ -110,7 +110,7 @@ def best_score(store: Store, ranking: Ranking, work: Workspace, scratch: QuerySc
 @step
 def _open_document(store: Store, work: Workspace, scratch: QueryScratch, slot: int) -> None:
     """Opens the query with the limits that an alert for this document has."""
-    (entries, spill), document, limits = entries_of(store, slot), store.documents[slot], work.query.facts
+    (entries, spill), document, limits = entries_of(store, slot), store.documents[slot], work.query.state
     for i, entry in enumerate(entries):
         scratch.postings[i].term, scratch.numbers[i] = i, term_of(entry)
         scratch.postings[i].count, spill = count_of(store.entries, entry, spill)

@@ -144,7 +144,7 @@ class Survey:
             self._by_timestamp[key] = history.by_timestamp(self._column("time", key[1]))
         return self._by_timestamp[key]
 
-    def changes_for(self, copy: "Engine", scope: str) -> scope_copy.Changes:
+    def changes_for(self, copy: "Engine", scope: str) -> scope_copy.ScopeChanges:
         """The next changes that an engine needs in order to hold this scope's documents, and no others."""
         return scope_copy.changes_for(copy, self._engine.store, self._current(), self._number(scope))
 

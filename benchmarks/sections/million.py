@@ -92,10 +92,10 @@ def million_served(inputs):
         restart, resident = time.perf_counter() - started, max(resident, worker.resident_bytes() / 1e9)
         pipeline.stop(worker)
 
-        server, live = pipeline.start_server(), list(inputs.stream("news", size // 50))
-        times = http_times(server.port, questions_about(live, live[-asked:]))
+        backlog, server = list(stream), pipeline.start_server()
+        views = views_during_ingest(pipeline, server.port, backlog[:-asked])  # it times the server's start, so is first
+        times = http_times(server.port, questions_about(backlog[:-asked], backlog[-asked:]))
         serving = server.resident_bytes() / 1e9
-        views = views_during_ingest(pipeline, server.port, stream)
     at, p95 = f"{size:,} live documents", {name: percentiles(taken)[1] for name, taken in times.items()}
     return Result(
         [

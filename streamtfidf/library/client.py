@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class Client:
-    """Each call reads Redis at that moment, under the corpus's stored settings, with no replay.
+    """Asks a running service's corpus. Each call reads Redis at that moment, under the corpus's stored settings.
+
+    `redis_url` is the server, and `corpus` is the workers' `--corpus`. Other keywords are the Redis settings, such as
+    `redis_password`.
 
     Raises `Unavailable` or `SetupError` for a server's faults, and `NoSuchCorpus` before any worker has started.
     """
@@ -24,6 +27,7 @@ class Client:
         self._lock = threading.Lock()
 
     def stats(self) -> Stats:
+        """The numbers of live documents and of distinct terms, and the `seq` of the latest change."""
         return self._reader.snapshot().stats
 
     def weights(self, *terms: str) -> dict[str, Weight]:
@@ -32,7 +36,10 @@ class Client:
         return weights_of_words(terms, settings, lambda stored: self._reader.snapshot(stored).weights)
 
     def vector(self, text: str, *, title: str = "", hashed: bool = False) -> dict[str, Any]:
-        """A text's vector under the IDF of this moment, as `Corpus.vector` gives it."""
+        """The weights of a `text` and its `title` under the IDF of this moment, by term and heaviest first.
+
+        With `hashed`, the result has `indices` and `values`, in the form of `--vectors hashed`.
+        """
         # Imported here because they load the compiler, which `stats` and `weights` should not wait for.
         import numpy as np
 
@@ -49,13 +56,13 @@ class Client:
         return hashed_vector(vector) if hashed else vector
 
     def keywords(self, text: str, k: int = 5, *, title: str = "") -> dict[str, float]:
-        """The k heaviest terms of a text, with their weights."""
+        """The `k` heaviest terms of a `text` and its `title`, with their weights."""
         from streamtfidf.corpus.engine import checked_k
 
         return dict(list(self.vector(text, title=title).items())[: checked_k(k)])
 
     def live(self) -> "LiveCorpus":
-        """The whole corpus in memory, for `similar`, `search` and `explain`. Each call brings it up to date."""
+        """The whole corpus in memory, with all the queries of `Corpus`. Each call brings it up to date."""
         from streamtfidf.library.live import LiveCorpus
 
         with self._lock:
@@ -65,6 +72,7 @@ class Client:
             return self._live
 
     def close(self) -> None:
+        """Closes its connections to Redis."""
         self._reader.connection.close()
         if self._live is not None:
             self._live.close()

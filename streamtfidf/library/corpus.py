@@ -49,8 +49,9 @@ class Corpus(Queries):
     ) -> Result | None:
         """Adds a document, or replaces the one with this scope and id. Returns None if that one is the same.
 
-        `timestamp` is when it was written. `kept` has values for the fields that the `keep` setting names.
-        Raises `BadRecord` past a limit.
+        `text` and `title` are what is counted, and a term in the title counts `title_weight` times. `timestamp` is when
+        it was written. Only documents with the same `scope` are compared. `kept` has values for the fields that the
+        `keep` setting names. Raises `BadRecord` past a limit.
         """
         document = self._document({"id": id, "title": title, "text": text, "timestamp": timestamp, "scope": scope})
         if kept:
@@ -61,10 +62,10 @@ class Corpus(Queries):
         return Result(Answered(answers, self.settings), 0) if answers.batch.rows["effect"].item() == ADDED else None
 
     def add_many(self, documents: Iterable[Mapping[str, Any]] | Any) -> Results:
-        """Takes mappings shaped like the input JSON, deletes included, with the same results as one at a time.
+        """Adds several documents, with the same results as one at a time.
 
-        A pandas or Polars frame gives its rows. If any cannot be used, raises `BadRecord` with its position,
-        and adds none.
+        `documents` is mappings shaped like the input JSON, deletes included, or a pandas or Polars frame. If any cannot
+        be used, raises `BadRecord` with its position, and adds none.
         """
         with self.lock:
             batches = list(self._batches(documents))[::-1]
@@ -83,7 +84,7 @@ class Corpus(Queries):
         return bool(self._change(document).batch.rows["removes"][0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the corpus and its settings to a file. An earlier file stays until the new one is whole."""
+        """Writes the corpus and its settings to `path`. An earlier file stays until the new one is whole."""
         from streamtfidf.library import saved  # only here, to keep start-up short
 
         with self.lock:

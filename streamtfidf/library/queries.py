@@ -79,7 +79,7 @@ class Queries(ABC):
         """Catches up with changes made elsewhere. A corpus in memory has none."""
 
     def document(self, id: Id, *, scope: Id | None = None) -> StoredDocument:
-        """A live document with its text. Raises `UnknownDocument` if there is none."""
+        """The live document with this `id` in `scope`, with its text. Raises `UnknownDocument` if there is none."""
         with self.lock:
             found = self.current().document(str(id), self._scope(scope))
         return self.with_texts([found])[0]
@@ -87,6 +87,7 @@ class Queries(ABC):
     def documents(self, *, scope: Id | None = None, where: Where = None) -> Iterator[StoredDocument]:
         """The live documents with their texts, least recently changed first. Iterating over the corpus does the same.
 
+        `scope` and `where` narrow them, as for `similar`.
         The corpus may change meanwhile. A document that is removed or replaced before its turn is left out.
         """
         with self.lock:
@@ -126,7 +127,11 @@ class Queries(ABC):
         where: Where = None,
         min_similarity: float = 0.0,
     ) -> list[Match]:
-        """The k most similar documents that share a weighted term with it, best first; ties to the first arrived."""
+        """The k most similar documents that share a weighted term with it, best first; ties to the first arrived.
+
+        Give a `text` with an optional `title`, or a live document's `id`. Only documents of the `scope`, with the kept
+        values in `where` and a cosine of at least `min_similarity`, are listed.
+        """
         self._check(id, scope, min_similarity)
         with self.lock:
             engine = self.current()
@@ -143,7 +148,10 @@ class Queries(ABC):
         min_similarity: float = 0.0,
         prefix: bool = False,
     ) -> list[Match]:
-        """Documents ranked by their cosine with the words of `query`, as `similar` ranks them."""
+        """Documents ranked by their cosine with the words of `query`, as `similar` ranks them.
+
+        With `prefix`, the last word may be unfinished. The other arguments are those of `similar`.
+        """
         self._check(None, scope, min_similarity)
         with self.lock:
             engine = self.current()
@@ -165,7 +173,8 @@ class Queries(ABC):
     ) -> list[Match]:
         """The k documents most likely to report the same thing, by falling `score`. The `rank` setting applies.
 
-        With `prefix`, the word being typed is the text's last, or the title's while there is no text.
+        With `prefix`, the word being typed is the text's last, or the title's while there is no text. The other
+        arguments are those of `similar`.
         """
         self._check(id, scope, min_similarity)
         with self.lock:
@@ -186,6 +195,7 @@ class Queries(ABC):
     ) -> dict[str, Any]:
         """Term to weight, heaviest first. A term that no document has is weighted with df 0, where that is defined.
 
+        `text`, `title`, `id` and `scope` name the subject, as for `similar`.
         With `hashed`, it is `indices` and `values`, to search a store that holds the vectors of `--vectors hashed`.
         """
         with self.lock:
@@ -196,13 +206,16 @@ class Queries(ABC):
     def keywords(
         self, text: str | None = None, k: int = 5, *, id: Id | None = None, title: str = "", scope: Id | None = None
     ) -> dict[str, float]:
-        """The k heaviest terms, with their weights."""
+        """The k heaviest terms, with their weights. The other arguments name the subject, as for `similar`."""
         return dict(list(self.vector(text, id=id, title=title, scope=scope).items())[: checked_k(k)])
 
     def explain(
         self, id: Id, other_id: Id | None = None, *, text: str | None = None, title: str = "", scope: Id | None = None
     ) -> Explanation:
-        """Why a live document is like the one with `other_id`, or like a text, term by term, and how it differs."""
+        """Why the live document `id` is like another, term by term, and how it differs.
+
+        The other is the live document `other_id`, or a `text` with an optional `title`. Both are in `scope`.
+        """
         with self.lock:
             engine = self.current()
             pair = self._subject(engine, None, id, "", scope), self._subject(engine, text, other_id, title, scope)
@@ -231,7 +244,7 @@ class Queries(ABC):
         """The k stories after the first `offset`, those of one document included.
 
         `sort` is "size", "growth" (most documents in the last `surge_within`) or "time" (latest document first).
-        With `since`, only stories that have a document from that time on are listed.
+        With `since`, only stories that have a document from that time on are listed, and with `scope` only its own.
         """
         try:
             start = None if since is None else milliseconds(since)
@@ -241,7 +254,7 @@ class Queries(ABC):
             return self.current().stories(k, offset, sort, start, self._scope(scope), time.time_ns() // 1_000_000)
 
     def story(self, id: str, k: int = 10, *, offset: int = 0, scope: Id | None = None) -> StoryDetail:
-        """The story with this `id`, and its k newest documents after the first `offset`.
+        """The story with this `id` in `scope`, and its k newest documents after the first `offset`.
 
         Raises `UnknownDocument` if it has no live document.
         """

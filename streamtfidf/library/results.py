@@ -46,6 +46,7 @@ class Result:
 
     @property
     def seq(self) -> int:
+        """The rising number of the change that added it."""
         return int(self._answers.batch.rows["seq"][self._row])
 
     @property
@@ -77,6 +78,7 @@ class Result:
 
     @property
     def keywords(self) -> list[str]:
+        """Its five heaviest terms, heaviest first."""
         return list(self._heaviest(TOP_TERMS))
 
     @property
@@ -87,14 +89,17 @@ class Result:
 
     @property
     def matches(self) -> list[Match]:
+        """The `max_matches` most similar documents that it copies, and `duplicate_of` if that is not among them."""
         return self._matches("matches", "related")
 
     @property
     def match_count(self) -> int:
+        """How many documents match, up to 100."""
         return int(self._answers.rows["match_count"][self._row])
 
     @property
     def truncated(self) -> bool:
+        """Whether more than 100 documents match."""
         return bool(self._answers.rows["truncated"][self._row])
 
     @property

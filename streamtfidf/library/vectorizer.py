@@ -59,10 +59,12 @@ class StreamingTfidfVectorizer(TransformerMixin, BaseEstimator):  # type: ignore
         self.n_features = n_features
 
     def fit(self, raw_documents: Iterable[str], y: Any = None) -> Self:
+        """Forgets what it has learnt, and counts the texts in `raw_documents`. `y` is ignored."""
         self._start()
         return self.partial_fit(raw_documents)
 
     def partial_fit(self, raw_documents: Iterable[str], y: Any = None) -> Self:
+        """Counts the texts in `raw_documents` on top of those that it has seen. `y` is ignored."""
         if not hasattr(self, "n_documents_"):
             self._start()
         for batch in self._batches(raw_documents):
@@ -70,10 +72,12 @@ class StreamingTfidfVectorizer(TransformerMixin, BaseEstimator):  # type: ignore
         return self
 
     def fit_transform(self, raw_documents: Iterable[str], y: Any = None) -> sparse.csr_matrix:
+        """Does `fit` and `transform` in one pass over `raw_documents`. `y` is ignored."""
         self._start()
         return self._matrix([self._learn(batch) for batch in self._batches(raw_documents)])
 
     def transform(self, raw_documents: Iterable[str]) -> sparse.csr_matrix:
+        """Returns a row of weights for each text in `raw_documents`, and learns nothing from them."""
         check_is_fitted(self, "n_documents_")
         counted = []
         for batch in self._batches(raw_documents):
@@ -82,6 +86,7 @@ class StreamingTfidfVectorizer(TransformerMixin, BaseEstimator):  # type: ignore
         return self._matrix(counted)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Returns each column's term, or its number under `n_features`. `input_features` is ignored."""
         check_is_fitted(self, "n_documents_")
         names = map(str, range(self.n_features)) if self.n_features else map(bytes.decode, sorted(self._numbers))
         return np.array(list(names), object)

@@ -10,13 +10,15 @@ from streamtfidf.cli.feed import message_of, send_documents
 from streamtfidf.cli.reading import Reading
 from streamtfidf.cli.terminal import ProgressLine
 from streamtfidf.errors import BadRecord, StreamTfidfError
-from streamtfidf.records.document import DELETE, KEEP_TEXT, MAX_TIMESTAMP, TOMBSTONE
+from streamtfidf.records.document import DELETE, KEEP_TEXT, MAX_TIMESTAMP, MOVE, TOMBSTONE
+from streamtfidf.records.items import Item
 from streamtfidf.settings import Settings
+from streamtfidf.text.batch import AMBIGUOUS_DELETE, refusal
 
 UNDATED = MAX_TIMESTAMP + 1  # A worker dates such a document by its arrival, so it belongs after all the others.
 # The index is only for the order. SQLite keeps a few megabytes in memory, and the rest in a temporary file.
 SCHEMA = """
-    CREATE TABLE history (key BLOB UNIQUE, timestamp INTEGER, value BLOB);
+    CREATE TABLE history (id TEXT, scope TEXT, timestamp INTEGER, key BLOB, value BLOB, UNIQUE (id, scope));
     CREATE INDEX oldest_first ON history (timestamp);
 """
 
@@ -36,17 +38,41 @@ def _collect(history: sqlite3.Connection, reading: Reading, settings: Settings) 
     """Keep each document's last version in the files, because a worker lets no backfill replace a live document."""
     for items in reading:
         for item in items:
-            assert item.document is not None
-            _, key, value, _ = message_of(settings, item)
-            if item.document.action in (DELETE, TOMBSTONE):
-                history.execute("DELETE FROM history WHERE key = ?", [key])
-            elif item.document.action == KEEP_TEXT:
-                detail = "an edit that does not repeat the text cannot be backfilled; send it with `feed` afterwards"
-                reading.refuse(f"{item.source}:{item.line}", BadRecord("text_unavailable", detail))
-            else:
-                timestamp = UNDATED if item.document.timestamp is None else item.document.timestamp
-                history.execute("INSERT OR REPLACE INTO history VALUES (?, ?, ?)", [key, timestamp, value])
+            try:
+                _take(history, item, settings)
+            except BadRecord as error:
+                reading.refuse(f"{item.source}:{item.line}", error)
         reading.progress.show(reading.documents, "reading")
+
+
+def _take(history: sqlite3.Connection, item: Item, settings: Settings) -> None:
+    """Apply one record to the history, as a worker would apply it to a corpus. Raises `BadRecord`."""
+    document = item.document
+    assert document is not None
+    scope = "" if settings.ids == "global" else document.scope
+    if document.action == KEEP_TEXT:
+        detail = "an edit that does not repeat the text cannot be backfilled; send it with `feed` afterwards"
+        raise BadRecord("text_unavailable", detail)
+    if document.action in (DELETE, TOMBSTONE):
+        _forget(history, document.id, scope)
+        return
+    if document.action == MOVE:
+        _forget(history, document.key, scope)
+    _, key, value, _ = message_of(settings, item)
+    timestamp = UNDATED if document.timestamp is None else document.timestamp
+    history.execute(
+        "INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?)", [document.id, scope, timestamp, key, value]
+    )
+
+
+def _forget(history: sqlite3.Connection, id: str, scope: str) -> None:
+    """Drop a document from the history. Without a scope, only one document may have the id."""
+    if scope:
+        history.execute("DELETE FROM history WHERE id = ? AND scope = ?", [id, scope])
+    elif len(history.execute("SELECT 1 FROM history WHERE id = ? LIMIT 2", [id]).fetchall()) > 1:
+        raise refusal(AMBIGUOUS_DELETE)
+    else:
+        history.execute("DELETE FROM history WHERE id = ?", [id])
 
 
 def _oldest_first(history: sqlite3.Connection, settings: Settings) -> Iterator[Message]:

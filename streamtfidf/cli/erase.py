@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def erase(settings: Settings, arguments: argparse.Namespace) -> int:
-    if arguments.in_scope is None and not arguments.where:
+    if not (arguments.in_scope or arguments.where):  # An empty scope, as from an unset variable, could mean everything.
         raise SettingError("say what to erase with --scope, --where or both; `reset` deletes a whole corpus")
     with client_for(settings) as client:
         corpus = client.live()

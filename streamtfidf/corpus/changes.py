@@ -26,7 +26,7 @@ from streamtfidf.corpus.nearest.search import Ranking
 from streamtfidf.corpus.stories.index import StoryIndex
 from streamtfidf.corpus.survey.searches import AlertIndexes
 from streamtfidf.errors import StreamTfidfError
-from streamtfidf.records.document import KEEP_TEXT, PUT, Document
+from streamtfidf.records.document import BACKFILL, KEEP_TEXT, PUT, Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import DELETED, ID, NO_STRINGS, NO_TIME, SCOPE, Batch, relabelled
 from streamtfidf.text.weighting import WEIGHTINGS
@@ -169,6 +169,8 @@ class Changes:
                 document = msgspec.structs.replace(document, text=texts[name])  # the plan checks its digest
             elif document.action == PUT:
                 texts[name] = document.text
+            elif document.action == BACKFILL and not self._seqs_of(*name):  # It replaces nothing.
+                texts.setdefault(name, document.text)
             filled.append(document)
         return filled
 

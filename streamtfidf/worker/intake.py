@@ -10,7 +10,7 @@ from streamtfidf.compiled.arrays import Array
 from streamtfidf.corpus.engine import Encoder
 from streamtfidf.errors import BadRecord
 from streamtfidf.records.decoder import Decoder
-from streamtfidf.records.document import BACKFILL, PUT, Document, read_erasure
+from streamtfidf.records.document import BACKFILL, MOVE, PUT, Document, read_erasure
 from streamtfidf.settings import Settings
 from streamtfidf.state.journal import Header
 from streamtfidf.state.outbox import Letter, OutboxItem
@@ -102,6 +102,8 @@ class Intake:
             return read_erasure(headers[ERASE_HEADER], record.timestamp)
         position = f"{self._topic}:{record.partition}:{record.offset}"
         document = self._decode(record.value, record.key, position, record.timestamp, record.headers)
-        if document is not None and document.action == PUT and BACKFILL_HEADER in headers:
+        if document is not None and document.action in (PUT, MOVE) and BACKFILL_HEADER in headers:
+            if document.action == MOVE:  # History replaces nothing, so the former id is of no use.
+                document.key = document.id
             document.action = BACKFILL
         return document

@@ -7,6 +7,7 @@ import pytest
 from streamtfidf import Client
 from streamtfidf.cli import backfill
 from tests.cli.driving import call, lines
+from tests.records.test_feeds import JIRA, MOVED_JIRA
 from tests.worker.driving import Running, doc, events, outline, read, send
 
 
@@ -42,6 +43,27 @@ def test_history_is_loaded_oldest_first_beside_live_documents_and_without_events
     assert events(settings)[-1]["duplicate_of"] == "day3"
 
 
+def test_a_delete_in_the_history_needs_a_scope_only_if_several_have_the_id(settings, start):
+    settings = settings(scope="tenant")
+    history = [doc(id, "lift", tenant=tenant) for tenant, id in ("a1", "a2", "b2", "a3", "b3")]
+    history += [{"id": "1", "deleted": True}, {"id": "2", "deleted": True}, {"id": "3", "tenant": "b", "deleted": True}]
+    ran = call("backfill", settings=settings, stdin=lines(*history))
+    assert ran.status == 1 and ":7: " in ran.err
+    start(settings).drained()
+    assert [scope + id for scope, id, _ in live(settings)] == ["a2", "b2", "a3"]
+
+
+@pytest.mark.parametrize("later", [[], [{"issue": MOVED_JIRA["issue"]}]])
+def test_an_issue_that_moved_in_the_history_is_loaded_once_and_in_silence(later, settings, start):
+    settings = settings(feed="jira")
+    assert call("backfill", settings=settings, stdin=lines(JIRA, MOVED_JIRA, *later)).status == 0
+    worker = start(settings).drained()
+    assert [id for _, id, _ in live(settings)] == ["LIFT-1"]
+    send(settings, (b"LIFT-1", None, []))
+    worker.drained()
+    assert outline(settings) == ["deleted LIFT-1"] and live(settings) == []
+
+
 def test_sorting_holds_no_records_in_memory(unique_settings, tmp_path, monkeypatch):
     path, days = tmp_path / "history.jsonl", [(day * 7919) % 4000 for day in range(4000)]
     path.write_bytes(lines(*(doc(str(day), "x" * 10_000, timestamp=10**9 + day) for day in days)))
@@ -71,7 +93,8 @@ def test_erase_lists_asks_and_then_deletes_whatever_the_documents_keys_were(sett
     declined = call("erase", *words, settings=settings, stdin=b"n\n")
     assert (declined.status, declined.out) == (1, "acme\t1\tLift\\x1b 1\nacme\t3\tLift\\x1b 3\n")
     assert "2 documents" in declined.err and len(read(settings, settings.input_topic)) == 4
-    assert "--scope, --where or both" in call("erase", "--yes", settings=settings).err
+    for nothing in ([], ["--scope", ""]):
+        assert "--scope, --where or both" in call("erase", *nothing, "--yes", settings=settings).err
     assert "pass --input-topic" in call("erase", *words, "--yes", "--input-topic", "other", settings=settings).err
 
     assert call("erase", *words, settings=settings, stdin=b"y\n").status == 0

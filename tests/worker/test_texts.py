@@ -10,14 +10,15 @@ from tests.state.writing import Writer
 from tests.worker.driving import counts, doc, events, outline, read, send, stored
 
 
-def test_a_title_edit_that_leaves_out_the_body_keeps_the_stored_one(settings, start):
-    def change(title, body):
-        return (
-            b"1",
-            json.dumps({"op": "u", "source": {}, "after": {"id": 1, "title": title, "body": body}}).encode(),
-            [],
-        )
+def change(title, body, *headers):
+    return (
+        b"1",
+        json.dumps({"op": "u", "source": {}, "after": {"id": 1, "title": title, "body": body}}).encode(),
+        [*headers],
+    )
 
+
+def test_a_title_edit_that_leaves_out_the_body_keeps_the_stored_one(settings, start):
     settings = settings(feed="debezium")
     send(settings, change("Printer", "jams daily"))
     start(settings).drained().stop()
@@ -26,6 +27,14 @@ def test_a_title_edit_that_leaves_out_the_body_keeps_the_stored_one(settings, st
     assert counts(settings) == (1, {"copier": 1, "jams": 1, "daily": 1}) and len(events(settings)) == 2
     with Client(settings.redis_url, settings.corpus) as client:
         assert client.live().document("1").text == "jams daily"
+
+
+def test_a_title_edit_keeps_the_body_of_history_in_its_own_batch(settings, start):
+    settings = settings(feed="debezium")
+    history = change("Printer", "jams daily", (BACKFILL_HEADER, b"1"))
+    send(settings, history, change("Copier", "__debezium_unavailable_value"))
+    start(settings).drained()
+    assert counts(settings) == (1, {"copier": 1, "jams": 1, "daily": 1})
 
 
 def test_a_corpus_without_texts_stores_none_until_it_is_told_to(redis_settings):

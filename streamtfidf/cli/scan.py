@@ -11,7 +11,7 @@ import numpy as np
 from streamtfidf.cli.reading import Reading, counted
 from streamtfidf.cli.report import alert_lines, print_stories, surge_lines
 from streamtfidf.cli.scanning import scanned
-from streamtfidf.cli.terminal import wants_json
+from streamtfidf.cli.terminal import print_json_lines, wants_json
 from streamtfidf.corpus.engine import Answers, Encoder, Engine
 from streamtfidf.library.results import Results
 from streamtfidf.records.document import Document
@@ -47,7 +47,7 @@ def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
     encoder = Encoder(engine.settings)
     for _, answers in batches:
         reading.progress.hide()
-        sys.stdout.buffer.write(encoder.encode(answers).data)
+        print_json_lines(encoder.encode(answers).data)
         sys.stdout.buffer.flush()
     if reading.skipped:
         log.info("skipped %s that held no document", counted(reading.skipped, "record"))

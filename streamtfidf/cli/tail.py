@@ -8,7 +8,7 @@ import msgspec
 
 from streamtfidf.broker.reader import Reader, TopicRecord
 from streamtfidf.cli.report import alert_lines, surge_lines
-from streamtfidf.cli.terminal import DIM, columns, printable, shortened, styled, wants_json
+from streamtfidf.cli.terminal import DIM, columns, print_json_lines, printable, shortened, styled, wants_json
 from streamtfidf.errors import Unavailable
 from streamtfidf.library.events import DuplicateEvent, SurgeEvent, VectorEvent, parse_event
 from streamtfidf.library.subscriber import corpus_of, is_of_corpus
@@ -43,7 +43,7 @@ def tail(settings: Settings, arguments: argparse.Namespace) -> int:
 
 
 def _as_json(record: TopicRecord) -> None:
-    sys.stdout.buffer.write((record.value or b"null") + b"\n")
+    print_json_lines((record.value or b"null") + b"\n")
 
 
 def _for_people(record: TopicRecord) -> None:

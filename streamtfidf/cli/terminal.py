@@ -54,7 +54,15 @@ def wants_json(arguments: argparse.Namespace) -> bool:
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    print_json_lines(msgspec.json.encode(value) + b"\n")
+
+
+def print_json_lines(data: bytes) -> None:
+    """JSON may hold some control characters bare. A terminal gets them as escapes, which mean the same."""
+    if sys.stdout.isatty():
+        lines = data.decode(errors="replace").split("\n")
+        data = "\n".join(CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", line) for line in lines).encode()
+    sys.stdout.buffer.write(data)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], widest: int = 60) -> None:

@@ -62,6 +62,14 @@ def test_a_document_cannot_steer_the_terminal(command):
     assert shown.out.replace("\n", "").isprintable()
 
 
+@pytest.mark.parametrize("command", [["scan"], ["preview", "-"]])
+def test_json_on_a_terminal_cannot_steer_it_and_means_the_same(command):
+    records = lines(*({"id": id, "title": "\x9b2J \u202eferry\u2028halted"} for id in "ab"))
+    shown, piped = (call(*command, "--json", stdin=records, terminal=terminal) for terminal in (True, False))
+    assert shown.out.replace("\n", "").isprintable() and "\x9b" in piped.out
+    assert shown.json == [json.loads(line) for line in piped.out.split("\n") if line]
+
+
 def test_a_terminal_that_lacks_a_character_still_gets_the_report():
     records = lines(*({"id": id, "title": "港口 shut"} for id in "ab"))
     assert call("scan", stdin=records, terminal=True, encoding="latin-1").out.startswith("b  ?? shut\n")

@@ -12,7 +12,7 @@ from streamtfidf.broker.interface import OMITTED_HEADER, Headers, Message
 from streamtfidf.corpus.engine import TYPES, Answers, Encoder
 from streamtfidf.settings import Settings
 from streamtfidf.state.outbox import Letter, OutboxItem, message_size
-from streamtfidf.text.batch import ID, KEPT, relabelled
+from streamtfidf.text.batch import ID, KEPT, SCOPE, relabelled
 
 HEADER_PREFIX = "streamtfidf."
 
@@ -65,8 +65,9 @@ class Composer:
         for i in np.flatnonzero(2 * (index["end"] - index["start"]) > limits):
             if message_size(*messages[i][1:]) > limits[i]:
                 row = index["row"][i]
-                id, seq = answers.batch.label(row, ID).decode(), seqs[row]
-                messages[i] = self._stub(messages[i], TYPES[index["type"][i]], id, seq, *wanted[seq][:2])
+                id, scope = (answers.batch.label(row, which).decode() for which in (ID, SCOPE))
+                kind, seq = TYPES[index["type"][i]], seqs[row]
+                messages[i] = self._stub(messages[i], kind, id, scope, seq, *wanted[seq][:2])
         return messages, Counter(
             dict(zip(TYPES, np.bincount(index["type"], minlength=len(TYPES)).tolist(), strict=True))
         )
@@ -74,10 +75,12 @@ class Composer:
     def _event_headers(self, kind: str) -> Headers:
         return [("type", kind.encode()), ("corpus", self._settings.corpus.encode())]
 
-    def _stub(self, message: Message, kind: str, id: str, seq: int, partition: int, offset: int) -> Message:
+    def _stub(self, message: Message, kind: str, id: str, scope: str, seq: int, partition: int, offset: int) -> Message:
         topic, key, *_ = message
         source = {"topic": self._settings.input_topic, "partition": partition, "offset": offset}
         stub = {"type": "stub", "replaces": kind, "id": id, "seq": seq, "source": source}
+        if scope:
+            stub["scope"] = scope
         return topic, key, msgspec.json.encode(stub), self._event_headers("stub")
 
     def _dead_letter(self, partition: int, letter: Letter) -> Message:

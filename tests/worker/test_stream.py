@@ -118,15 +118,18 @@ def test_a_document_whose_event_would_be_too_large_is_not_counted(settings, star
     assert (outline(settings), counts(settings)) == (["vector b"], (1, {"short": 1}))
 
 
-def test_an_alert_or_a_dead_letter_that_is_too_large_becomes_a_stub(settings, start, kafka_server):
-    settings = settings(partitions=1, max_matches=100)
+@pytest.mark.parametrize("named", [{}, {"scope": "acme"}])
+def test_an_alert_or_a_dead_letter_that_is_too_large_becomes_a_stub(named, settings, start, kafka_server):
+    settings = settings(partitions=1, max_matches=100, scope="scope" if named else "")
     for topic in (settings.output_topic, settings.dlq_topic):
         kafka_server.create_topic(topic, configs={"max.message.bytes": "3000"})
-    send(settings, *(doc(f"d{n}", "same", title="long " * 40) for n in range(12)), (b"k", b"\xff" * 9000, []))
+    send(settings, *(doc(f"d{n}", "same", title="long " * 40, **named) for n in range(12)), (b"k", b"\xff" * 9000, []))
     start(settings).drained()
     source = {"topic": settings.input_topic, "partition": 0, "offset": 11}
     *_, vector, stub = events(settings)
-    assert stub == {"type": "stub", "replaces": "duplicate", "id": "d11", "seq": vector["seq"], "source": source}
+    assert (
+        stub == {"type": "stub", "replaces": "duplicate", "id": "d11", "seq": vector["seq"], "source": source} | named
+    )
     [letter] = read(settings, settings.dlq_topic)
     assert dict(letter.headers)["streamtfidf.offset"] == b"12" and "streamtfidf.omitted" in dict(letter.headers)
 

@@ -52,7 +52,8 @@ class Subscriber:
                 log.warning("%s[%d] offset %d is not an event", record.topic, record.partition, record.offset)
                 continue
             if isinstance(event, VectorEvent | DuplicateEvent | DeletedEvent):
-                self._remember((event.scope or "", event.id), event.seq, getattr(event, "duplicate_of", None))
+                scope = "" if record.key == event.id.encode() else event.scope or ""  # as under `--ids global`
+                self._remember((scope, event.id), event.seq, getattr(event, "duplicate_of", None))
             yield event
 
     def commit(self) -> bool:
@@ -65,13 +66,19 @@ class Subscriber:
         return self._reader.commit()
 
     def original(self, id: str, scope: str | None = None) -> str:
-        """Follow `duplicate_of` to the first of a document's copies, as far as the last `window` read can tell."""
+        """Follow `duplicate_of` to the first of a document's copies.
+
+        `id` and `scope` name the document; under `--ids global` the id is enough. Only the last `window` documents
+        whose events were read are remembered.
+        """
+        scope = scope if scope and (scope, id) in self._links else ""
         passed = {id}  # An expired id can come back, and close a circle.
-        while (earlier := self._links.get((scope or "", id), (0, None))[1]) and earlier not in passed:
+        while (earlier := self._links.get((scope, id), (0, None))[1]) and earlier not in passed:
             passed.add(id := earlier)
         return id
 
     def close(self) -> None:
+        """Close its connections to Kafka, without committing."""
         self._reader.close()
 
     def __enter__(self) -> Self:

@@ -4,6 +4,7 @@ import io
 import pickle
 import random
 import zipfile
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -96,3 +97,14 @@ def test_a_newer_format_is_named(path):
     rewrite(path, "corpus.json", lambda manifest: msgspec.json.encode(msgspec.json.decode(manifest) | {"format": 3}))
     with pytest.raises(BadFile, match="has format 3"):
         Corpus.load(path)
+
+
+def test_a_file_of_format_2_opens_whole():
+    corpus = Corpus.load(Path(__file__).with_name("saved_2.corpus"))
+    first, second = corpus
+    assert (first.id, first.title, first.text, first.scope) == ("é", "Ferries halted", "storms shut the quay", "north")
+    assert (first.timestamp.isoformat(), first.kept, first.seq) == ("2026-03-30T07:05:00+00:00", {"url": "/a"}, 1)
+    assert (second.id, second.story, corpus.weights("storm")["storm"].df) == ("b", first.story, 2)
+    assert corpus.add("é", first.text, title=first.title, scope="north", kept=first.kept) is None
+    result = corpus.add("c", first.text, title=first.title, scope="north")
+    assert (result.seq, result.duplicate_of, result.story, result.story_size) == (5, "é", first.story, 3)

@@ -3,6 +3,7 @@
 `SCHEDULES=20000 make test ARGS=tests/worker/test_simulation.py` runs more.
 """
 
+import gc
 import inspect
 import logging
 import os
@@ -43,11 +44,16 @@ def run(redis_server):
             except Exception as error:
                 error.add_note(f"in the {climate} schedule with seed {seed}")
                 raise
+            # A schedule's workers hold tens of megabytes in cycles, and the collector goes by the number of objects.
+            gc.collect()
+            if seed == 2:  # By now the kernels are loaded, and later collections need not walk all that.
+                gc.freeze()
         return seen
 
     logging.disable()
     with closing(Connection(Settings(redis_url=redis_server.url))) as connection:
         yield run
+    gc.unfreeze()
     logging.disable(logging.NOTSET)
 
 

@@ -17,7 +17,7 @@ from numba.core import event
 
 from streamtfidf.compiled.cache import KernelCache
 from streamtfidf.compiled.pipeline import KernelCompiler, StepCompiler
-from streamtfidf.compiled.references import type_of
+from streamtfidf.compiled.references import fingerprint, type_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger(__name__)
@@ -62,18 +62,19 @@ def _inner(function: F, forceinline: bool) -> F:
 def _cached(function: F, **options: Any) -> F:
     compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)
     compiled._cache = KernelCache(function)
-    entry = None
+    entry, checked = None, set()
 
     # Working out the arguments' types takes numba longer than a small batch takes us. Every kernel is only ever called
     # with the same types, so that is done once. With NUMBA_BOUNDSCHECK=1, as in CI, it is done always and checked.
     @wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal entry
-        if entry is None or numba.config.BOUNDSCHECK:
+        if entry is None or (numba.config.BOUNDSCHECK and fingerprint(arguments) not in checked):
             signature = tuple(map(type_of, arguments))
             if compiled.signatures not in ([], [signature]):
                 raise TypeError(f"{function.__name__} was called with {signature}, and before with other types")
             entry = entry or _compiled_entry(compiled, signature)
+            checked.add(fingerprint(arguments))
         return entry(*arguments)
 
     return cast(F, call)

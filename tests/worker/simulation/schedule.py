@@ -33,6 +33,8 @@ CLIMATES = {
     "compacting": ({"turn": 8, "produce": 3, "wait": 3, "read": 3, "compact": 3, "save": 0.3, "lose": 0.2}, 0.01),
     "calm": ({"round": 1}, 0),
 }
+# A late commit needs a fault at one step and then a whole recovery, which passes the steps that only read many times.
+DANGER_FACTORS = {"offsets sent": 4, "late commit": 10, "before snapshot": 0.1, "after snapshot": 0.1}
 
 
 class Crash(BaseException):
@@ -146,7 +148,7 @@ class Schedule:
         return self.seen
 
     def hook(self, process, step):
-        if self.random.random() >= self.danger:
+        if self.random.random() >= self.danger * DANGER_FACTORS.get(step, 1):
             return
         fault = self.random.choice(("crash", "loss", "stall", "stall"))
         self.seen[fault, step] += 1

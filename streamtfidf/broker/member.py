@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition, errors
@@ -43,7 +43,7 @@ class GroupMember:
             with translated(config.settings, f"find the topic {topic.name}"):
                 self._consumer.subscribe([topic.name])
                 # Joining before the partitions are known would cost a second rebalance.
-                retrying(config, self._consumer.refresh_metadata)
+                self._await_topic()
             self._opened = opened.pop_all()
         self._client = self._consumer.client
         self._fetching = Fetching(self._consumer)
@@ -113,9 +113,17 @@ class GroupMember:
         """Leave the group. Never raises."""
         self._opened.close()
 
+    def _await_topic(self) -> None:
+        """A broker may not know the topic yet, if either is new."""
+        retrying(self._config, lambda: self._consumer.refresh_metadata([self.topic.name]))
+
     def _check_topic(self) -> None:
         """Fetches go by name, and would carry on in a new topic at the old one's offsets."""
-        if self._consumer.topic_id(name := self.topic.name) != self.topic.id:
+        name = self.topic.name
+        if self._consumer.partitions(name) is None:
+            with suppress(errors.UnknownTopicOrPartitionError):
+                self._await_topic()
+        if self._consumer.topic_id(name) != self.topic.id:
             raise Unavailable(complaint(self._config.settings, f"read {name}", "the topic was deleted or recreated"))
 
     def _committed(self, partition: Any, deadline: float, when_held: Callable[[], None]) -> Any:

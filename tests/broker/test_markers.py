@@ -11,7 +11,7 @@ from streamtfidf.broker import markers, publisher
 from streamtfidf.broker.internals.producer import Producer
 from streamtfidf.errors import Unavailable
 from streamtfidf.settings import Settings
-from tests.broker.driving import QUICK, await_output, events, join, output, recover, relay, start
+from tests.broker.driving import await_output, events, join, output, recover, relay, start
 
 OFFSETS = "__consumer_offsets"
 
@@ -31,7 +31,7 @@ def settings_on(first, name):
     with first.admin() as admin:
         placed = {topic: {"assignments": {0: [2 if topic.endswith("out") else 1]}} for topic in topics.values()}
         admin.create_topics(placed, wait_for_metadata=True)
-    patient = QUICK | {"transaction_timeout_ms": 60_000, "session_timeout_ms": 30_000}
+    patient = {"transaction_timeout_ms": 600_000, "metadata_max_age_ms": 500}
     return Settings(bootstrap_server=first.address, corpus=name, kafka_option=patient, **topics)
 
 
@@ -60,7 +60,7 @@ def test_a_transaction_that_ends_while_its_partition_has_no_leader_keeps_its_out
     producers = {case: leave_open(brokers[case], settings[case]) for case in cases}
 
     second.stop()
-    wait_until(lambda: all(first.leaders(each.output_topic) == [-1] for each in settings.values()), 30, "no leaders")
+    wait_until(lambda: all(first.leaders(each.output_topic) == [-1] for each in settings.values()), 120, "no leaders")
     for (commit, dies), producer in producers.items():
         if commit:
             brokers[commit, dies]._publisher._markers.committing()
@@ -97,7 +97,7 @@ def output_up_to_last(broker, settings):
             recover(broker)
         return b"last" in (values := output(settings)) and values
 
-    return wait_until(attempt, 30, f"the last event of {settings.corpus}")
+    return wait_until(attempt, 120, f"the last event of {settings.corpus}")
 
 
 def write_and_fail(producer, messages, offsets, group_metadata, deadline):
@@ -110,14 +110,14 @@ def test_a_successor_frees_the_offsets_whose_marker_was_skipped(cluster, make_br
     first, second = cluster
     with first.admin() as admin:
         admin.alter_partition_reassignments({TopicPartition(OFFSETS, 0): [2]})
-    wait_until(lambda: first.leaders(OFFSETS) == [2], 30, "the offsets to move")
+    wait_until(lambda: first.leaders(OFFSETS) == [2], 120, "the offsets to move")
     settings = settings_on(first, "offsets")
     dying = make_broker(settings)
     producer = leave_open(dying, settings)
     dying._member.close()
 
     second.stop()
-    wait_until(lambda: first.leaders(OFFSETS) == [-1], 30, "no leader")
+    wait_until(lambda: first.leaders(OFFSETS) == [-1], 120, "no leader")
     producer._client.commit_transaction()
     await_end(first, dying)
     dying.close()

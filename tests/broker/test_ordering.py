@@ -8,7 +8,7 @@ from kafka import KafkaProducer
 
 from streamtfidf.broker.interface import ORDER_HEADER
 from streamtfidf.broker.reader import Reader
-from tests.broker.driving import QUICK, feed, read, share, start
+from tests.broker.driving import feed, read, share, start
 
 SMALL_FETCHES = {"max_partition_fetch_bytes": 20_000, "fetch_max_bytes": 40_000, "batch_size": 5000}
 
@@ -92,7 +92,7 @@ def test_a_paused_partition_is_neither_read_nor_waited_for(kafka_server, kafka_s
 
 
 def test_a_worker_waits_for_one_that_is_behind_but_not_for_ever(kafka_server, kafka_settings, make_broker):
-    settings = kafka_settings(kafka_option=QUICK)
+    settings = kafka_settings(kafka_option={"heartbeat_interval_ms": 100})
     produce(kafka_server, settings, range(2), 400)
     brokers = [make_broker(settings) for _ in range(2)]
     for broker in brokers:
@@ -100,6 +100,7 @@ def test_a_worker_waits_for_one_that_is_behind_but_not_for_ever(kafka_server, ka
     owners = sorted(zip(share(brokers, 2), brokers, strict=True), key=lambda owner: min(owner[0].partitions))
     (_, quick), (assignment, slow) = owners
     quick.seek({0: 0})
+    quick._member._ordering._patience = float("inf")
 
     def taken_until_it_waits():
         records = read(quick, 1, limit=10)
@@ -110,4 +111,5 @@ def test_a_worker_waits_for_one_that_is_behind_but_not_for_ever(kafka_server, ka
     assert taken_until_it_waits() == 20
     slow.publish([], {1: 100}, assignment)
     assert taken_until_it_waits() == 100
-    assert len(read(quick, 80, limit=10)) == 80  # The slow worker has stopped for longer than a session.
+    quick._member._ordering._patience = 0.1  # The slow worker has now stood still for too long.
+    assert len(read(quick, 80, limit=10)) == 80

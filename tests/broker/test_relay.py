@@ -5,6 +5,7 @@ import time
 
 import pytest
 from kafka import KafkaProducer, TopicPartition
+from kafka.cluster import ClusterMetadata
 from kafka.partitioner import murmur2
 
 from servers import wait_until
@@ -178,6 +179,27 @@ def test_a_position_that_retention_has_passed_is_not_skipped(kafka_server, kafka
     broker.restart()
     assert broker.bounds([0]) == {0: (6, 10)}
     assert join(broker) == assignment
+
+
+def test_a_topic_is_found_although_the_first_answer_was_about_none(kafka_settings, make_broker, monkeypatch):
+    """The answer to a request that was under way when the consumer subscribed does not name the topic."""
+    settings, ask, asked = kafka_settings(), ClusterMetadata.metadata_request, set()
+
+    def ask_too_early(cluster):
+        request = ask(cluster)
+        if request.topics and id(cluster) not in asked:
+            asked.add(id(cluster))
+            request.topics = []
+        return request
+
+    feed(settings, [b"x"])
+    broker = make_broker(settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(ClusterMetadata, "metadata_request", ask_too_early)
+        with Reader(settings, [settings.input_topic]) as reader:
+            assert [record.value for record in reader] == [b"x"]
+        start(broker)
+    assert read(broker, 1)[0].value == b"x"
 
 
 def test_a_recreated_input_topic_is_noticed(kafka_server, kafka_settings, make_broker):

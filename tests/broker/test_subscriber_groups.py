@@ -10,7 +10,6 @@ from streamtfidf import Subscriber
 from streamtfidf.broker.reader import GroupReader
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import SettingError
-from tests.broker.driving import QUICK
 
 
 def publish(settings, numbers):
@@ -50,7 +49,7 @@ def test_a_new_group_that_starts_from_the_end_misses_nothing_afterwards(kafka_se
 
 
 def test_the_members_of_a_group_share_its_partitions(kafka_settings):
-    settings = kafka_settings(kafka_option=QUICK)
+    settings = kafka_settings(kafka_option={"heartbeat_interval_ms": 100})
     publish(settings, [])
     first, second = (GroupReader(settings, [settings.output_topic], settings.corpus, False, True) for _ in range(2))
     with first, second:

@@ -142,11 +142,16 @@ class Network:
         """Return whether the broker takes this version of a request, or a later one."""
         return bool(self.connections.broker_version_data.api_versions.get(ApiKey[request], (0, -1))[1] >= version)
 
-    def refresh_metadata(self, topics: Sequence[str] = ()) -> None:
-        """Wait for the partitions of the subscribed topics, or of these. The client can only fetch every topic's."""
-        if topics:
-            self._cluster.set_topics(topics)
+    def refresh_metadata(self, topics: Sequence[str]) -> None:
+        """Wait for the partitions of these topics. The client's public method can only fetch every topic's.
+
+        The client takes the answer to a request that was already under way, and that may not have named the topics.
+        The request after that one does.
+        """
+        self._cluster.set_topics(topics)
         self.loop.run(self._cluster.request_update)
+        if any(self._cluster.partitions_for_topic(topic) is None for topic in topics):
+            self.loop.run(self._cluster.request_update)
 
     def partitions(self, topic: str) -> set[int] | None:
         """Return a topic's partitions as last seen, or None if it is missing. The client's own method would block."""

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import doctest
+import os
 import re
 import subprocess
 import sys
@@ -30,7 +31,8 @@ def block(page, language):
 
 def scan(*arguments, given=None):
     command = [sys.executable, "-m", "streamtfidf", "scan", *arguments]
-    return subprocess.run(command, input=given, capture_output=True, text=True, check=True).stdout
+    wide = os.environ | {"COLUMNS": "110"}
+    return subprocess.run(command, input=given, capture_output=True, text=True, check=True, env=wide).stdout
 
 
 def assert_examples_run(page, **names):

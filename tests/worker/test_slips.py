@@ -33,7 +33,7 @@ def test_a_second_deployment_with_its_own_redis_is_refused(settings, start, monk
 def test_a_start_that_would_expire_over_a_tenth_needs_shrink(limit, name, left, settings, start):
     age = [7200]
     worker = start(settings(partitions=1), Clock(lambda: time.time() - age[0], time.sleep))
-    send(settings(), *(doc(f"d{n}", f"all own{n}") for n in range(15)))
+    send(settings(partitions=1), *(doc(f"d{n}", f"all own{n}") for n in range(15)))
     worker.drained()
     age[0] = 0
     send(settings(), *(doc(f"d{n}", f"all own{n}") for n in range(15, 20)))

@@ -74,7 +74,7 @@ def test_backfilled_records_are_counted_without_events_or_searches(settings, sta
     settings = settings(partitions=1)
     send(settings, old(doc("a", "levee holds")), old(b"{"), old(doc("b", "dam")))
     with monkeypatch.context() as patch:
-        patch.delattr(Engine, "answer")
+        patch.setattr(Engine, "answer", None)
         worker = start(settings).drained()
     send(settings, doc("c", "levee holds"), old(doc("c", "an older version")), old(doc("d", "dam")))
     worker.drained()

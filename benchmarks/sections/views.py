@@ -49,6 +49,11 @@ def views_during_ingest(pipeline, port, backlog):
     )
 
 
+def server_catches_up(port):
+    """A server that answers requests while a worker drains a backlog ends up some way behind it."""
+    wait_until(lambda: not _get(port, "stats")["behind"], LONGEST_WAIT_SECONDS, "the server to catch up", 0.5)
+
+
 def _times(port, done):
     """Opens the views in turn until `done()`, each with its requests side by side as a browser sends them."""
     rng, times = random.Random(1), {}

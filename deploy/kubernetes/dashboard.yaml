@@ -45,8 +45,8 @@ spec:
             timeoutSeconds: 5
           # For a million news-length documents, with room for arrays to be copied as they grow.
           resources:
-            requests: {cpu: 250m, memory: 1536Mi}
-            limits: {memory: 2560Mi}
+            requests: {cpu: 250m, memory: 3Gi}
+            limits: {memory: 4Gi}
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false

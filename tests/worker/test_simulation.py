@@ -1,4 +1,4 @@
-"""Hundreds of random schedules, and proof that they notice the loss of each guard.
+"""Thousands of random schedules, and proof that they notice the loss of each guard.
 
 `SCHEDULES=20000 make test ARGS=tests/worker/test_simulation.py` runs more.
 """
@@ -25,7 +25,7 @@ from streamtfidf.worker.worker import Worker
 from tests.worker.simulation.kafka_model import ModelBroker
 from tests.worker.simulation.schedule import Schedule
 
-SCHEDULES = int(os.environ.get("SCHEDULES", 600))
+SCHEDULES = int(os.environ.get("SCHEDULES", 2000))
 SCRIPTS = ("snapshot", "open", "beat", "read", "progress", "append", "clear", "mark", "frames", "rewrite")
 STEPS = [f"{when} {script}" for when in ("before", "after") for script in SCRIPTS]
 STEPS += ["restart", "poll", "polled", "committed", "bounds", "publish", "delivered", "offsets sent", "published"]

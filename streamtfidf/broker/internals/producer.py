@@ -128,8 +128,8 @@ class Producer:
         while futures:
             if (left := deadline - time.monotonic()) <= 0:
                 raise KafkaTimeoutError("the broker did not acknowledge every record in time")
-            # The client's flush gives up like this on a batch that was too large and has been split.
-            with suppress(UnknownError):
+            # The client's flush gives up on a batch that was too large and has been split. Its timeout names no cause.
+            with suppress(UnknownError, KafkaTimeoutError):
                 self._client.flush(left)
             futures = [future for future in futures if not future.is_done]
 

@@ -16,6 +16,8 @@ from streamtfidf.compiled.jit import inlined
 Array = NDArray[Any]
 Fields = Any  # a record, alone or in an array; kernels change it in place
 PADDING = 16  # spare bytes after all text, so that it can be read and written a word at a time
+LINE_BYTES = 64  # of the processor's cache
+BYTE, INT32, INT64 = map(np.dtype, ("u1", "i4", "i8"))
 ONES = np.uint64(0x0101010101010101)
 HIGH_BITS = np.uint64(0x8080808080808080)
 
@@ -37,6 +39,17 @@ def _structure(dtype: np.dtype[Any]) -> Any:
     return structure
 
 
+def aligned_zeros(length: int, dtype: np.dtype[Any]) -> Array:
+    """Zeros that start on a line of the cache, so that no item or vector of a line's size or less straddles two."""
+    memory = np.zeros(length * dtype.itemsize + LINE_BYTES, BYTE)
+    return np.ndarray(length, dtype, memory, -memory.ctypes.data % LINE_BYTES)
+
+
+def zero_records(length: int, dtype: np.dtype[Any]) -> Array:
+    """`np.zeros` for a batch's records. numpy itself first inspects every field, which takes five times as long."""
+    return np.ndarray(length, dtype, bytearray(length * dtype.itemsize))
+
+
 def grown(array: Array, used: int, needed: int) -> Array:
     """The array if it is long enough, or else a longer one with its first `used` items and then zeros.
 
@@ -44,7 +57,7 @@ def grown(array: Array, used: int, needed: int) -> Array:
     """
     if len(array) >= needed:
         return array
-    larger = np.zeros(max(needed + needed // 2, 3 * len(array)), array.dtype)
+    larger = aligned_zeros(max(needed + needed // 2, 3 * len(array)), array.dtype)
     larger[:used].view(np.uint8)[:] = array[:used].view(np.uint8)
     return larger
 

@@ -18,7 +18,7 @@ from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, m
 from numba.np.arrayobj import populate_array
 
 WORD = ir.IntType(64)
-# Where numpy's C API puts an array's data pointer, and the pointer to its shape.
+# Where an array, and a ctypes record too, has its data pointer, and where an array has the pointer to its shape.
 DATA_OFFSET, SHAPE_OFFSET = object.__basicsize__, object.__basicsize__ + 16
 
 
@@ -32,6 +32,8 @@ def type_of(value: Any) -> Any:
     """The numba type with which a kernel takes this argument."""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return Reference(type(value).__name__, dict(zip(value._fields, map(type_of, value), strict=True)))
+    if isinstance(value, np.void):
+        raise TypeError("a record for a kernel must come from `fields`")
     return numba.typeof(value)
 
 
@@ -105,6 +107,8 @@ def _unbox(kind: Reference, value: Any, unboxer: Any) -> Any:
             length = builder.load(field(item, SHAPE_OFFSET, WORD.as_pointer()))
             builder.store(field(item, DATA_OFFSET, cgutils.voidptr_t), cgutils.gep_inbounds(builder, place, 0, 0))
             builder.store(length, cgutils.gep_inbounds(builder, place, 0, 1))
+        elif isinstance(member, types.Record):
+            builder.store(field(item, DATA_OFFSET, place.type.pointee), place)
         else:
             native = unboxer.unbox(member, item)
             builder.store(native.value, place)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout, load_word
+from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout, load_word, prefetch
 from streamtfidf.compiled.jit import inlined, kernel, step
 
 ABSENT = -1
@@ -16,6 +16,7 @@ STATE = layout(size="i8", epoch="i8", shift="u8", multiplier="u8")
 LONG = np.uint64(0xFF << 56)  # no UTF-8 ends in this byte, so the key of a long string is never that of a short one
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 PAD = bytes(PADDING)
+AHEAD = 12  # strings; how long before a lookup its slot is fetched
 
 
 class Strings(NamedTuple):
@@ -165,7 +166,13 @@ def find_all(table: Table, strings: Strings) -> Array:
 @kernel
 def intern_each(table: Table, strings: Strings, numbers: Array) -> None:
     """The table must have room."""
+    number_each(table, strings, numbers)
+
+
+@inlined
+def number_each(table: Table, strings: Strings, numbers: Array) -> None:
     for i in range(len(numbers)):
+        fetch_slot(table, strings, min(i + AHEAD, len(numbers) - 1))
         numbers[i] = intern(table, strings.data, strings.offsets[i], strings.offsets[i + 1])
 
 
@@ -225,11 +232,30 @@ def _holds(table: Table, number: int, data: Array, start: int, end: int) -> bool
 
 
 @inlined
+def _home(table: Table, key: np.uint64) -> np.uint64:
+    """The first slot to try for a key."""
+    product = key * table.state.multiplier
+    return np.uint64(((product ^ (product >> np.uint64(32))) * table.state.multiplier) >> table.state.shift)
+
+
+@step
+def fetch_slot(table: Table, strings: Strings, number: int) -> None:
+    """Starts to load the slot where a lookup of a string will begin."""
+    fetched_key(table, strings.data, strings.offsets[number], strings.offsets[number + 1])
+
+
+@inlined
+def fetched_key(table: Table, data: Array, start: int, end: int) -> np.uint64:
+    """A string's key for `intern_by_key`. Its slot is loaded meanwhile, as most of a lookup's time is that wait."""
+    key = _key(data, start, end, table.state.multiplier)
+    prefetch(table.slots, np.int64(_home(table, key)))
+    return key
+
+
+@inlined
 def _slot_for(table: Table, key: np.uint64, data: Array, start: int, end: int) -> Fields:
     """The slot that holds the string, or the free one where it belongs."""
-    state = table.state
-    product = key * state.multiplier
-    place = ((product ^ (product >> np.uint64(32))) * state.multiplier) >> state.shift
+    state, place = table.state, _home(table, key)
     while True:
         slot = table.slots[place]
         if slot.epoch != state.epoch:
@@ -249,7 +275,11 @@ def find(table: Table, data: Array, start: int, end: int) -> int:
 @inlined
 def intern(table: Table, data: Array, start: int, end: int) -> int:
     """The string's number, which is new if the string is. `ABSENT` if the table is full."""
-    key = _key(data, start, end, table.state.multiplier)
+    return intern_by_key(table, _key(data, start, end, table.state.multiplier), data, start, end)
+
+
+@inlined
+def intern_by_key(table: Table, key: np.uint64, data: Array, start: int, end: int) -> int:
     slot = _slot_for(table, key, data, start, end)
     if slot.epoch != table.state.epoch:
         number = table.state.size

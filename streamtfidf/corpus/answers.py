@@ -5,9 +5,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined, kernel, step
-from streamtfidf.compiled.strings import Strings, string_at
+from streamtfidf.compiled.strings import Strings, fetch_slot, string_at
+from streamtfidf.corpus.alerts.chains import digest_documents
 from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
@@ -18,7 +19,7 @@ from streamtfidf.corpus.nearest.score import Sought
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, close_query, keep_best, limit_time, new_query, open_query
 from streamtfidf.records.story import Surge
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, NO_STRINGS, Batch
+from streamtfidf.text.batch import ADDED, ID, NO_STRINGS, Batch
 
 # Why `answer_rows` or `relate_rows` has returned.
 DONE, INDEX_FULL, MATCHES_FULL, NEAREST_FULL = range(4)
@@ -79,6 +80,7 @@ def answer_rows(
             continue
         if not catch_up(index, store):
             return INDEX_FULL
+        _fetch_terms(store, index, numbers, answers.batch, i + 1)
         _open_newest(store, work, numbers, answers, i)
         _alert(store, index, search, copies, work, answers.rows[i])
         if not _close(store, work, answers.rows[i]):
@@ -106,6 +108,7 @@ def relate_rows(
             return INDEX_FULL
         if not catch_up_related(nearest, store):
             return NEAREST_FULL
+        _fetch_terms(store, index, numbers, batch, i + 1)
         _open_newest(store, work, numbers, answers, i)
         _alert(store, index, search, copies, work, answers.rows[i])
         row = batch.rows[i]
@@ -127,8 +130,20 @@ def _apply(store: Store, work: Workspace, numbers: Array, answers: Answers, i: i
 
 
 @inlined
+def _fetch_terms(store: Store, index: Index, numbers: Array, batch: Batch, i: int) -> None:
+    """Starts to load what is known of a row's id and terms, if there is such a row, ahead of its turn."""
+    for row in batch.rows[i : i + 1]:
+        fetch_slot(store.names.table, batch.labels, row.label + ID)
+        for posting in batch.postings[row.start : row.end]:
+            prefetch(store.terms, numbers[posting.term])
+            prefetch(index.lists, numbers[posting.term])
+
+
+@inlined
 def _alert(store: Store, index: Index, search: Search, copies: Copies, work: Workspace, answer: Fields) -> None:
     answer.documents, answer.matches = store.state.live, work.matches.state.count
+    if copies.rule.enabled:
+        digest_documents(copies.chains, store)
     found = apply_rule(copies, store, work.query, search.found[: find_matches(search, index, store, work.query)])
     if found:
         _list_matches(store, work, copies.hits[:found], answer)

@@ -8,8 +8,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 import msgspec
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, fields, grown
-from streamtfidf.compiled.strings import Strings, intern_each, pack, string_at
+from streamtfidf.compiled.arrays import INT32, Array, fields, grown, zero_records
+from streamtfidf.compiled.strings import Strings, pack, string_at
 from streamtfidf.corpus import answers as answering
 from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
@@ -19,7 +19,7 @@ from streamtfidf.corpus.hits import NO_MATCHES
 from streamtfidf.corpus.live import lookup, reclaim
 from streamtfidf.corpus.live.lookup import Text
 from streamtfidf.corpus.live.names import NONE
-from streamtfidf.corpus.live.plan import POLICY, Counts, plan_expiry, plan_rows, tally
+from streamtfidf.corpus.live.plan import POLICY, WASTEFUL, Counts, number_terms, plan_expiry, plan_rows, tally
 from streamtfidf.corpus.live.store import apply_rows, new_store, with_room_for
 from streamtfidf.corpus.nearest.related import Nearest, new_nearest, ready_for_related, ready_for_similar
 from streamtfidf.corpus.nearest.search import Ranking
@@ -99,6 +99,11 @@ class Changes:
         numbers = self._plan(batch, now)
         self._plan_stories(batch, numbers)
         return self._answer(batch, numbers)
+
+    @guarded
+    def reserve(self, batches: Sequence[Batch]) -> None:
+        """Makes room for batches that are to come, which is quicker than growing for each in turn."""
+        self.store, self._fitted = with_room_for(self.store, batches), False
 
     def expire(self, now: int) -> None:
         while expiry := self.plan_expiry(now):
@@ -205,7 +210,7 @@ class Changes:
     def reclaim(self) -> None:
         """Gives back the space of removed documents now. The engine also does so by itself."""
         self._index, self._nearest = index.new_index(self.settings.threshold), new_nearest(self.settings.rank)
-        self._copies = new_copies(self.settings)
+        self._copies, self._fitted = new_copies(self.settings), False
         self._stories = StoryIndex(self.settings)
         self._packing = reclaim.prepare(self.store)
         self._finish_packing()
@@ -221,6 +226,7 @@ class Changes:
         self._nearest = new_nearest(self.settings.rank)
         self._stories = StoryIndex(self.settings)
         self._deltas = np.zeros(0, np.int32)
+        self._fitted = False  # whether the indexes behind alerts have room for all that the store has room for
         self._interrupted = False
 
     def _finish_packing(self) -> None:
@@ -236,11 +242,12 @@ class Changes:
 
     def _numbers(self, batch: Batch) -> Array:
         """Makes room for a batch, and numbers its terms. The numbers hold until the next call."""
-        if reclaim.is_wasteful(self.store):
-            self.reclaim()
-        self.store = with_room_for(self.store, batch)
-        numbers = np.empty(len(batch.terms.offsets) - 1, np.int32)
-        intern_each(self.store.vocabulary, batch.terms, numbers)
+        numbers = np.empty(len(batch.terms.offsets) - 1, INT32)
+        while obstacle := number_terms(self.store, batch, numbers):
+            if obstacle == WASTEFUL:
+                self.reclaim()
+            else:
+                self.reserve([batch])
         return numbers
 
     def _plan(self, batch: Batch, now: int) -> Array:
@@ -257,9 +264,11 @@ class Changes:
         return tally(self.store, batch, numbers, operator.index(budget), self._deltas)
 
     def _answer(self, batch: Batch, numbers: Array) -> Answers:
-        answers = Answers(batch, np.zeros(len(batch.rows), ANSWER), np.empty(len(batch.postings)), NO_MATCHES)
-        self._index = index.fitted(self._index, self.store)
-        self._copies = fitted_copies(self._copies, self.store)
+        rows, weights = zero_records(len(batch.rows), ANSWER), np.empty(len(batch.postings))
+        answers = Answers(batch, rows, weights, NO_MATCHES, NO_STRINGS)
+        if not self._fitted:
+            self._index = index.fitted(self._index, self.store)
+            self._copies, self._fitted = fitted_copies(self._copies, self.store), True
         progress = self.work.progress
         progress.row = progress.deletes = 0
         while pause := self._answer_rows(numbers, answers):

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import PADDING, Array, Fields, copy_bytes, fields, grown, layout
 from streamtfidf.compiled.jit import inlined, step
-from streamtfidf.compiled.strings import Strings, Table, unpack
+from streamtfidf.compiled.strings import Strings, Table, string_at, unpack
 from streamtfidf.corpus.differences import RELATIONS, compare
 from streamtfidf.corpus.live.lookup import datetime_of
 from streamtfidf.corpus.live.names import NONE
@@ -32,6 +32,9 @@ class MatchTable(NamedTuple):
 
     records: Array
     strings: Strings
+
+    def id(self, number: int) -> str:
+        return string_at(self.strings, STRINGS * number + ID).decode()
 
     def built(self, start: int, end: int, timestamp: Callable[[int], Any] = datetime_of) -> list[Match]:
         """Some of them as objects. `timestamp` converts from milliseconds."""

@@ -68,7 +68,9 @@ class Corpus(Queries):
         be used, raises `BadRecord` with its position, and adds none.
         """
         with self.lock:
-            batches = list(self._batches(documents))[::-1]
+            if batches := list(self._batches(documents)):
+                self._engine.reserve(batches)
+            batches.reverse()  # so that each can be dropped, with its texts, once it is added
             answers = [self._engine.process(batches.pop(), _now()) for _ in range(len(batches))]
         for batch, *_ in answers:  # these faults depend on the corpus, so they are not known beforehand
             for row in np.flatnonzero(batch.rows["fault"]).tolist():

@@ -84,8 +84,7 @@ class Result:
     @property
     def duplicate_of(self) -> str | None:
         """The match that arrived first."""
-        original = self._answers.rows["original"][self._row]
-        return self._answers.matches.built(original, original + 1)[0].id if self.match_count else None
+        return self._answers.matches.id(self._answers.rows["original"].item(self._row)) if self.match_count else None
 
     @property
     def matches(self) -> list[Match]:
@@ -95,7 +94,7 @@ class Result:
     @property
     def match_count(self) -> int:
         """How many documents match, up to 100."""
-        return int(self._answers.rows["match_count"][self._row])
+        return int(self._answers.rows["match_count"].item(self._row))
 
     @property
     def truncated(self) -> bool:

@@ -118,13 +118,16 @@ class Decoder:
 
         # The ordinary record is all plain text, and passes each step below on one test.
         plan = self._plans.get(tuple(record)) or self._new_plan(record)
+        get_id, get_title, get_text, get_time = plan.id, plan.title, plan.text, plan.timestamp
         if deletes or (plan.deleted and _says_deleted(plan.deleted(record))):
             if not (id := self._id(record, plan, key)):
                 raise BadRecord("bad_id", "the record is a delete, but has neither an id nor a key")
             return Document(id, scope=self._scope(record, plan, key), action=DELETE)
 
-        title = plan.title(record) if plan.title else MISSING
-        text = plan.text(record) if plan.text else MISSING
+        title = get_title(record) if get_title else MISSING
+        text = get_text(record) if get_text else MISSING
+        if title is MISSING and type(text) is str and not (plan.unread and may_hold_words(record, plan)):
+            title = ""
         if type(title) is not str or type(text) is not str or not text or plan.may_hold_many:
             title, text = self._title_and_text(record, plan, title, text)
         if len(title) + len(text) > MAX_RECORD_BYTES:
@@ -132,12 +135,12 @@ class Decoder:
         if title == self._unchanged:
             raise BadRecord("text_unavailable", "the source left out the title as unchanged")
 
-        id = plan.id(record) if plan.id and plan.sure_of_id and not self._keys.comes_first else ""
+        id = get_id(record) if get_id and plan.sure_of_id and not self._keys.comes_first else ""
         if type(id) is not str or not 0 < len(id) <= MAX_ID_BYTES or not id.isascii():
             id = self._id(record, plan, key) or self._position_id(position)
 
         time = None
-        if plan.timestamp and (spelled := plan.timestamp(record)) is not MISSING:
+        if get_time and (spelled := get_time(record)) is not MISSING:
             if type(spelled) is int and self.feed.counts_days and abs(spelled) < MAX_DAYS:
                 spelled *= 86_400
             try:

@@ -8,14 +8,25 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
-from streamtfidf.compiled.arrays import Array, fields
+from streamtfidf.compiled.arrays import BYTE, INT32, INT64, Array, fields, layout, zero_records
 from streamtfidf.compiled.jit import kernel
-from streamtfidf.compiled.strings import Strings, clear, contents, mixed_string, new_table, pack, string_at, with_room
+from streamtfidf.compiled.strings import (
+    PAD,
+    Strings,
+    clear,
+    contents,
+    mixed_string,
+    new_table,
+    pack,
+    string_at,
+    with_room,
+)
 from streamtfidf.records.document import MAX_DISTINCT_TERMS, MAX_TERM_BYTES, Document
 from streamtfidf.records.kept import kept_bytes
 from streamtfidf.settings import Settings
 from streamtfidf.text.batch import (
     LABELS,
+    NO_SKETCH,
     NO_STRINGS,
     NO_TIME,
     POSTING,
@@ -29,14 +40,20 @@ from streamtfidf.text.characters import sklearn_characters, unicode_characters
 from streamtfidf.text.folding import new_scratch
 from streamtfidf.text.markup import may_have_markup, without_markup
 from streamtfidf.text.rewriting import Rewriter
-from streamtfidf.text.tokens import RULES, TOKENS_PER_BYTE, Tokenizer, Tokens, tokenize
+from streamtfidf.text.tokens import RULES, SPAN, SPANS, TOKENS_PER_BYTE, Tokenizer, Tokens, tokenize
 
 USUAL_FIELD_BYTES = 1 << 18
 USUAL_TERMS = 1 << 14
 USUAL_TOKENS = 1 << 23
 OPENING_TERMS = 12
 NO_SCOPE = digest(b"")
-pack_numbers = struct.Struct("4q").pack
+# What Python works out for each document. The last seven are the sizes of its title and text, and of its labels.
+FACTS = layout(
+    heading="u8",
+    body="u8",
+    **dict.fromkeys(("time", "action", "title", "text", "id", "scope", "shown", "key", "kept"), "i8"),
+)
+pack_facts = struct.Struct("2Q9q").pack
 
 
 class Analyzer:
@@ -46,7 +63,7 @@ class Analyzer:
         self._sklearn = settings.tokenizer == "sklearn"
         rules = fields(RULES, sklearn=self._sklearn, drop_urls=not settings.keep_urls)
         characters = sklearn_characters() if self._sklearn else unicode_characters()
-        self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES))
+        self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES), np.empty(SPANS, SPAN))
         self._table = new_table(USUAL_TERMS, 8 * USUAL_TERMS)
         self._numbers = np.empty(USUAL_TOKENS, np.int32)
         self._stripped = np.empty(USUAL_TOKENS, np.uint8)
@@ -62,36 +79,45 @@ class Analyzer:
 
     def analyze(self, documents: Sequence[Document]) -> Batch:
         """One row for each document. A row past a limit has its `fault` set."""
-        texts: list[bytes] = []
-        labels: list[bytes] = []
-        numbers: list[bytes] = []
+        texts, labels, facts = bytearray(), bytearray(), bytearray()
         for document in documents:
             title, text = document.title.encode("utf-8", "replace"), document.text.encode("utf-8", "replace")
-            scope, time = document.scope.encode(), document.timestamp
-            key = b"" if document.key == document.id else document.key.encode()
-            kept = kept_bytes(document.kept) if document.kept else b""
+            id, scope, time = document.id.encode(), document.scope.encode(), document.timestamp
             shown = title if len(title) <= TITLE_CHARACTERS else title.decode()[:TITLE_CHARACTERS].encode()
-            texts += title, text
-            labels += document.id.encode(), scope, shown, key, kept
-            heading = digest(title, digest(scope + kept) if scope or kept else NO_SCOPE)
-            numbers.append(
-                pack_numbers(heading >> 1, digest(text) >> 1, NO_TIME if time is None else time, document.action)
+            key = document.key.encode() if document.key and document.key != document.id else b""
+            kept = kept_bytes(document.kept) if document.kept else b""
+            texts += title + text
+            labels += id + scope + shown + key + kept
+            facts += pack_facts(
+                digest(title, digest(scope + kept) if scope or kept else NO_SCOPE),
+                digest(text),
+                NO_TIME if time is None else time,
+                document.action,
+                len(title),
+                len(text),
+                len(id),
+                len(scope),
+                len(shown),
+                len(key),
+                len(kept),
             )
-        packed = whole = pack(texts)
+        rows = zero_records(len(documents), ROW)
+        whole, named = _with_padding(texts, 2 * len(rows)), _with_padding(labels, LABELS * len(rows))
+        _lay_out(np.ndarray(len(rows), FACTS, facts), self._stores_texts, rows, whole, named)
+        packed = whole
         if self._ignored or self._sklearn:
             packed = self._encoded([field for document in documents for field in (document.title, document.text)])
 
         terms, tokens = self._tokens(packed)
         if self._rewriter:
             terms, tokens = self._rewriter.rewrite(terms, tokens)
-        postings = np.empty(tokens.offsets.item(-1) + 1, POSTING)
-        batch = Batch(
-            np.zeros(len(documents), ROW), postings, terms, pack(labels), whole if self._stores_texts else NO_STRINGS
-        )
-        places = np.zeros(len(terms.offsets), np.uint32)
-        size = _count(tokens, np.frombuffer(b"".join(numbers), np.int64), self._title_weight, places, batch)
-        postings.resize(size, refcheck=False)  # a slice would hold on to the room for every token
-        return batch._replace(sketch=np.zeros(size, np.uint8)) if self._has_sketch else batch  # for the plan to fill
+        # The postings are counted in a buffer with room for every token, which is then cut to size.
+        room = bytearray(POSTING.itemsize * (tokens.offsets.item(-1) + 1))
+        places = np.zeros(len(terms.offsets), INT32)
+        size = _count(tokens, terms, self._title_weight, places, rows, np.frombuffer(room, POSTING))
+        postings = np.ndarray(size, POSTING, room[: size * POSTING.itemsize])
+        sketch = np.zeros(size, BYTE) if self._has_sketch else NO_SKETCH  # for the plan to fill
+        return Batch(rows, postings, terms, named, whole if self._stores_texts else NO_STRINGS, sketch)
 
     def unfinished_word(self, text: str) -> str:
         """The token at the very end of a text, before stop words and stemming. Empty if it ends in anything else."""
@@ -124,18 +150,31 @@ class Analyzer:
         return contents(table), tokens
 
 
+def _with_padding(data: bytearray, count: int) -> Strings:
+    """So many strings end to end, whose offsets are still to be filled in."""
+    data += PAD
+    return Strings(np.ndarray(len(data), BYTE, data), np.zeros(count + 1, INT64))
+
+
 @kernel
-def _count(tokens: Tokens, numbers: Array, title_weight: int, places: Array, batch: Batch) -> int:
+def _lay_out(facts: Array, has_texts: bool, rows: Array, texts: Strings, labels: Strings) -> None:
+    """Fills in what the rows say apart from terms, and the offsets of their texts and labels."""
+    for i, known in enumerate(facts):
+        row = rows[i]
+        row.heading, row.body = known.heading >> np.uint64(1), known.body >> np.uint64(1)
+        row.time, row.action, row.label, row.has_text = known.time, known.action, LABELS * i, has_texts
+        texts.offsets[2 * i + 1] = texts.offsets[2 * i] + known.title
+        texts.offsets[2 * i + 2] = texts.offsets[2 * i + 1] + known.text
+        for which, size in enumerate((known.id, known.scope, known.shown, known.key, known.kept)):
+            labels.offsets[row.label + which + 1] = labels.offsets[row.label + which] + size
+
+
+@kernel
+def _count(tokens: Tokens, terms: Strings, title_weight: int, places: Array, rows: Array, postings: Array) -> int:
     """Fills in rows and postings, and returns how many postings. `places` has the position after a term's latest."""
-    postings, offsets, size = batch.postings, batch.terms.offsets, np.uint64(0)
-    for i, row in enumerate(batch.rows):
-        row.heading, row.body, row.time, row.action = (
-            numbers[4 * i],
-            numbers[4 * i + 1],
-            numbers[4 * i + 2],
-            numbers[4 * i + 3],
-        )
-        row.label, row.has_text, start = LABELS * i, len(batch.texts.offsets) > 1, size
+    offsets, size = terms.offsets, np.uint64(0)
+    for i, row in enumerate(rows):
+        start = size
         for field in range(2 * i + (title_weight == 0), 2 * i + 2):
             row.title_terms = size - start  # the text's turn comes last, and finds the title's terms before it
             weight = 1 if field & 1 else title_weight
@@ -151,7 +190,7 @@ def _count(tokens: Tokens, numbers: Array, title_weight: int, places: Array, bat
                 posting.count += weight
         row.start, row.end = start, size
         for term in tokens.numbers[tokens.offsets[2 * i + 1] : tokens.offsets[2 * i + 2]][:OPENING_TERMS]:
-            row.opening = mixed_string(row.opening, batch.terms, term)
+            row.opening = mixed_string(row.opening, terms, term)
         total, longest = 0, 0
         for posting in postings[row.start : row.end]:
             length = offsets[posting.term + 1] - offsets[posting.term]

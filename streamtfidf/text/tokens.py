@@ -6,12 +6,14 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, layout, load_word
 from streamtfidf.compiled.jit import inlined, kernel, step
-from streamtfidf.compiled.strings import ABSENT, Strings, Table, intern
+from streamtfidf.compiled.strings import ABSENT, Strings, Table, fetched_key, intern_by_key
 from streamtfidf.compiled.utf8 import read_point, width
 from streamtfidf.text.characters import BIGRAMS, DIGIT, SPACE, WORD, Characters
 from streamtfidf.text.folding import Scratch, fold
 
 RULES = layout(sklearn="?", drop_urls="?")
+SPAN = layout(start="u4", end="u4", key="u8")  # a token in the folded text
+SPANS = 128  # are found before any is looked up
 TOKENS_PER_BYTE = 2  # at most: U+3316, of 3 bytes, folds to six katakana
 HTTP, HTTPS, FTP, WWW = (
     np.uint64(int.from_bytes(start, "little")) for start in (b"http://", b"https://", b"ftp://", b"www.")
@@ -31,6 +33,7 @@ class Tokenizer(NamedTuple):
     rules: Fields
     characters: Characters
     scratch: Scratch
+    spans: Array  # room for `SPANS`
 
 
 @kernel
@@ -39,45 +42,55 @@ def tokenize(tokenizer: Tokenizer, fields: Strings, first: int, table: Table, to
     for field in range(first, len(fields.offsets) - 1):
         start, end = fields.offsets[field], fields.offsets[field + 1]
         runs = fold(tokenizer.characters, fields.data, start, end, tokenizer.scratch)
-        count = _split(tokenizer, runs, table, tokens.numbers[tokens.offsets[field] :])
-        if count == ABSENT:
-            return field
-        tokens.offsets[field + 1] = tokens.offsets[field] + count
+        run, count = 0, tokens.offsets[field]
+        while run < runs:
+            run, found = _split(tokenizer, run, runs, table)
+            for span in tokenizer.spans[:found]:
+                number = intern_by_key(table, span.key, tokenizer.scratch.folded, span.start, span.end)
+                if number == ABSENT:
+                    return field
+                tokens.numbers[np.uint64(count)] = number
+                count += 1
+        tokens.offsets[field + 1] = count
     return len(fields.offsets) - 1
 
 
 @step
-def _split(tokenizer: Tokenizer, run_count: int, table: Table, out: Array) -> int:
-    """Turns the folded runs into tokens. Returns their number, or `ABSENT` if the table is full."""
+def _split(tokenizer: Tokenizer, run: int, run_count: int, table: Table) -> tuple[int, int]:
+    """Fills `spans` with the tokens of the folded runs from `run` on. Returns the next run, and how many it found."""
     text, runs, traits = tokenizer.scratch.folded, tokenizer.scratch.runs, tokenizer.characters.traits
-    sklearn, drop_urls = tokenizer.rules.sklearn, tokenizer.rules.drop_urls
-    count, run = 0, 0
-    while run < run_count:
-        start, kind = _start(runs, run), runs[run] & 3
+    sklearn, drop_urls, count = tokenizer.rules.sklearn, tokenizer.rules.drop_urls, 0
+    while run < run_count and count < SPANS:
+        start, kind = _start(runs, run), runs[np.uint64(run)] & 3
         run += 1
         end = _start(runs, run)
         if kind == WORD:
+            after = text[np.uint64(end)]
             if sklearn:
                 if end - start == width(text[start]):
                     continue
-            elif (text[end] == DOT) | (text[end] == COMMA) | (text[end] == COLON):
+            elif (after == DOT) | (after == COMMA) | (after == COLON):
                 if drop_urls and _starts_url(text, start, end):
                     run = _run_after_url(text, runs, run, run_count)
                     continue
                 while _number_goes_on(traits, text, end):
                     run += 2
                     end = _start(runs, run)
-            number = intern(table, text, start, end)
-            if number == ABSENT:
-                return ABSENT
-            out[count] = number
-            count += 1
-            run += runs[run] & 3 == SPACE
-        elif kind != SPACE:
-            count = _character_grams(text, start, end, 2 + (kind != BIGRAMS), table, out, count)
-            if count == ABSENT:
-                return ABSENT
-    return count
+            run += runs[np.uint64(run)] & 3 == SPACE
+        elif kind == SPACE:
+            continue
+        else:  # Every two or three characters in a row are a token, or the whole run if it is shorter.
+            stop = start
+            for _ in range(2 + (kind != BIGRAMS)):
+                stop += width(text[stop]) if stop < end else 0
+            if stop < end:  # The run comes again, without its first character.
+                run -= 1
+                runs[run] += width(text[start]) << 2
+            end = stop
+        span = tokenizer.spans[np.uint64(count)]
+        span.start, span.end, span.key = start, end, fetched_key(table, text, start, end)
+        count += 1
+    return run, count
 
 
 @inlined
@@ -117,20 +130,3 @@ def _number_goes_on(traits: Array, text: Array, at: int) -> bool:
     while text[at] & 0xC0 == 0x80:
         at -= 1
     return bool(traits[read_point(text, at)[0]] & DIGIT)
-
-
-@step
-def _character_grams(text: Array, start: int, end: int, size: int, table: Table, out: Array, count: int) -> int:
-    """Every `size` characters in a row, or the whole run if it is shorter."""
-    stop = start
-    for _ in range(size):
-        stop += width(text[stop]) if stop < end else 0
-    while True:
-        number = intern(table, text, start, stop)
-        if number == ABSENT:
-            return ABSENT
-        out[count] = number
-        count += 1
-        if stop == end:
-            return count
-        start, stop = start + width(text[start]), stop + width(text[stop])

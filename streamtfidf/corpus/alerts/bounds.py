@@ -13,46 +13,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, aligned_zeros, fields, layout
 from streamtfidf.compiled.jit import inlined
 from streamtfidf.corpus.alerts.index import Index
 from streamtfidf.corpus.alerts.lanes import mass_missing, postings_within
 from streamtfidf.corpus.alerts.order import OCTAVES, octave_of
 from streamtfidf.corpus.alerts.postings import RATIO_STEPS, SKETCH_OCTAVES, ratio_in, sketch_bit, slot_in
-from streamtfidf.corpus.alerts.summaries import BLOCK_WORDS, TERMS_PER_WORD, hash_of, signature_words
+from streamtfidf.corpus.alerts.summaries import SIGNATURE_BITS, SIGNATURE_WORDS, long_signature_bit, signature_bit
 from streamtfidf.corpus.live.store import Store, idf, log_documents
 from streamtfidf.corpus.scoring import SLACK
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
 
 UNITS = 65_000  # in the query's whole mass, so that any sum of masses fits in 16 bits
 MOST_COST = 1 << 23  # far beyond any margin, and small enough to multiply by a ratio in 32 bits
-TABLE_SCALE = 4  # the query has tables for signatures up to so many times as long as its own
 SKETCH_ROW = 32  # room for a mass for each bit of a sketch
 
 STATE = layout(
     size="i8",  # the query's terms
     full_cost="i8",  # the margin used up by the ratio at which prefixes end
-    table_bits="i8",  # the longest signature that `by_signature_bit` has a table for
+    passed="i8",  # how many of its first terms `by_signature_bit` leaves out
 )
-TERM = layout(mass="f8", margin="i4", units="i4")
+TERM = layout(mass="f8", margin="i4", units="u2", bit="u2")  # its bit in signatures
 
 
 class Bounds(NamedTuple):
     state: Fields
     terms: Array  # in the order of the index's sorter
     by_sketch_bit: Array  # a row for each octave, with the masses of the sketch that ends in it
-    by_signature_bit: Array  # the masses for a signature of n bits are at n to 2n
-
-
-def _table(length: int) -> Array:
-    """Returns zeros that start on a line of the cache, so that no vector load has to straddle two."""
-    table = np.zeros(length + 32, np.uint16)
-    return table[-table.ctypes.data % 64 // 2 :][:length]
+    by_signature_bit: Array
 
 
 def new_bounds() -> Bounds:
-    by_sketch_bit = _table((OCTAVES + SKETCH_OCTAVES) * SKETCH_ROW)
-    by_signature_bit = _table(2 * TABLE_SCALE * 64 * 2 * MAX_DISTINCT_TERMS // TERMS_PER_WORD)
+    by_sketch_bit = aligned_zeros((OCTAVES + SKETCH_OCTAVES) * SKETCH_ROW, np.dtype(np.uint16))
+    by_signature_bit = aligned_zeros(SIGNATURE_BITS, np.dtype(np.uint16))
     return Bounds(fields(STATE), np.zeros(MAX_DISTINCT_TERMS, TERM), by_sketch_bit, by_signature_bit)
 
 
@@ -88,23 +81,18 @@ def weigh(bounds: Bounds, index: Index, store: Store, size: int, norm: float, th
 @inlined
 def fill_tables(bounds: Bounds, index: Index) -> None:
     """Spreads the query's masses over the bits of sketches, and of signatures."""
-    size, sketches, tables = bounds.state.size, bounds.by_sketch_bit, bounds.by_signature_bit
-    bits = bounds.state.table_bits = TABLE_SCALE * 64 * signature_words(size)
-    table = tables[bits : 2 * bits]
-    for i in range(len(table)):
+    sketches, table = bounds.by_sketch_bit, bounds.by_signature_bit
+    for i in range(SIGNATURE_BITS):
         table[i] = 0
     for i in range(len(sketches)):
         sketches[i] = 0
-    for i, term in enumerate(index.sorter.terms[:size]):
-        units, at = bounds.terms[np.uint64(i)].units, octave_of(term.rank) * SKETCH_ROW + sketch_bit(term.number)
-        table[np.uint64(hash_of(term.number) & bits - 1)] += units
+    for i, term in enumerate(index.sorter.terms[: bounds.state.size]):
+        weighed, at = bounds.terms[np.uint64(i)], octave_of(term.rank) * SKETCH_ROW + sketch_bit(term.number)
+        weighed.bit = signature_bit(term.number)
+        table[weighed.bit] += weighed.units
         for ahead in range(SKETCH_OCTAVES):
-            sketches[np.uint64(at + ahead * SKETCH_ROW)] += units
-    while bits > 64 * BLOCK_WORDS:
-        bits //= 2
-        half, low, high = tables[bits:], tables[2 * bits :], tables[3 * bits :]
-        for i in range(bits):
-            half[i] = low[i] + high[i]
+            sketches[np.uint64(at + ahead * SKETCH_ROW)] += weighed.units
+    bounds.state.passed = 0
 
 
 @inlined
@@ -121,20 +109,26 @@ def sketches_passing(bounds: Bounds, items: Array, at: int, octave: int, margin:
 
 
 @inlined
-def signature_passes(bounds: Bounds, index: Index, posting: int) -> bool:
-    """Returns whether the query's whole margin covers a posting's ratio and all terms that its signature lacks."""
-    summary, signatures = index.summaries.documents[np.uint64(slot_in(posting))], index.summaries.signatures
-    start, bits = np.int64(summary.start), 64 * np.int64(summary.words)
-    margin = bounds.terms[0].margin - cost_of_ratio(bounds.state.full_cost, ratio_in(posting))
-    if bits <= bounds.state.table_bits:
-        for word in range(0, summary.words, BLOCK_WORDS):
-            margin -= mass_missing(bounds.by_signature_bit, bits + 64 * word, signatures, start + word)
-            if margin < 0:
-                return False
-        return True
-    for i, term in enumerate(index.sorter.terms[: bounds.state.size]):  # the query is much the shorter
-        bit = hash_of(term.number) & bits - 1
-        bits_around = np.int64(signatures[np.uint64(start + (bit >> 6))])
+def signature_passes(bounds: Bounds, index: Index, posting: int, place: int) -> bool:
+    """Returns whether the margin at the query's term in this place covers a posting's ratio, and what it then lacks."""
+    state, table, terms = bounds.state, bounds.by_signature_bit, bounds.terms
+    while state.passed != place:  # The margin has already paid for the earlier terms, so the table must not have them.
+        onwards = state.passed < place
+        term = terms[np.uint64(state.passed - (not onwards))]
+        table[term.bit] += -np.int64(term.units) if onwards else np.int64(term.units)
+        state.passed += 1 if onwards else -1
+    lacked = mass_missing(table, index.summaries.signatures, SIGNATURE_WORDS * slot_in(posting))
+    return bool(lacked + cost_of_ratio(state.full_cost, ratio_in(posting)) <= terms[np.uint64(place)].margin)
+
+
+@inlined
+def long_signature_passes(bounds: Bounds, index: Index, posting: int, place: int) -> bool:
+    """The same for the document's long signature, if it has one."""
+    summary, signatures = index.summaries.documents[np.uint64(slot_in(posting))], index.summaries.long_signatures
+    margin = bounds.terms[np.uint64(place)].margin - cost_of_ratio(bounds.state.full_cost, ratio_in(posting))
+    for i in range(place, bounds.state.size if summary.words else 0):
+        bit = long_signature_bit(index.sorter.terms[np.uint64(i)].number, summary.words)
+        bits_around = np.int64(signatures[np.uint64(summary.start + (bit >> 6))])
         margin -= bounds.terms[np.uint64(i)].units * (~bits_around >> (bit & 63) & 1)
         if margin < 0:
             return False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, layout
+from streamtfidf.compiled.arrays import Array, Fields, fields, layout, prefetch
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import mixed
 from streamtfidf.compiled.utf8 import read_point
@@ -18,14 +18,15 @@ from streamtfidf.corpus.live.store import Store
 HEADLINE, OPENING, KINDS = range(3)
 SEPARATORS = tuple(map(ord, ":|-(]\u2013\u2014\uff1a\uff5c"))  # also two dashes, and a wide colon and bar
 BLANK = 32
-STATE = layout(slots="i8")
+AHEAD = 16  # links; how long before it is needed a place in the hash table is fetched
+STATE = layout(digested="i8", linked="i8")  # how many slots
 
 
 class Chains(NamedTuple):
     """A link's number is `KINDS * (slot + 1) + kind`, so that 0 means none."""
 
     state: Fields
-    digests: Array  # by link
+    digests: Array  # by link; 0 for one that is in no chain
     previous: Array  # by link
     latest: Array  # the hash table, which is never more than two thirds full
 
@@ -48,13 +49,28 @@ def catch_up_chains(chains: Chains, store: Store) -> None:
 
 
 @step
-def link_documents(chains: Chains, store: Store) -> None:
-    for slot in range(chains.state.slots, store.state.slots):
+def digest_documents(chains: Chains, store: Store) -> None:
+    """The first half of `link_documents`. Done early, it gives the hash table's places time to load."""
+    for slot in range(chains.state.digested, store.state.slots):
         document = store.documents[slot]
-        if document.live:
-            _link(chains, first_link(slot) + HEADLINE, _headline(store, slot), document.scope)
-            _link(chains, first_link(slot) + OPENING, document.opening, document.scope)
-    chains.state.slots = store.state.slots
+        for kind in range(KINDS if document.live else 0):
+            digest = _headline(store, slot) if kind == HEADLINE else document.opening
+            if digest:
+                digest = mixed(mixed(digest, np.uint64(kind)), np.uint64(document.scope))
+                chains.digests[first_link(slot) + kind] = digest
+                prefetch(chains.latest, _home(chains, digest))
+    chains.state.digested = store.state.slots
+
+
+@step
+def link_documents(chains: Chains, store: Store) -> None:
+    digest_documents(chains, store)
+    end = first_link(store.state.slots)
+    for link in range(first_link(chains.state.linked), end):
+        prefetch(chains.latest, _home(chains, chains.digests[min(link + AHEAD, end - 1)]))
+        if chains.digests[link]:
+            _link(chains, link)
+    chains.state.linked = store.state.slots
 
 
 @inlined
@@ -78,13 +94,16 @@ def previous_live(chains: Chains, store: Store, link: int) -> int:
 
 
 @inlined
-def _link(chains: Chains, link: int, digest: np.uint64, scope: int) -> None:
-    if not digest:
-        return
-    chains.digests[link] = digest = mixed(mixed(digest, np.uint64(link % KINDS)), np.uint64(scope))
-    place = np.int64((digest >> np.uint64(32)) * np.uint64(len(chains.latest)) >> np.uint64(32))
+def _home(chains: Chains, digest: np.uint64) -> int:
+    return int(np.int64((digest >> np.uint64(32)) * np.uint64(len(chains.latest)) >> np.uint64(32)))
+
+
+@inlined
+def _link(chains: Chains, link: int) -> None:
+    digest = chains.digests[link]
+    place = _home(chains, digest)
     while chains.latest[place] and chains.digests[chains.latest[place]] != digest:
-        place = place + 1 if place + 1 < len(chains.latest) else np.int64(0)
+        place = place + 1 if place + 1 < len(chains.latest) else 0
     chains.previous[link], chains.latest[place] = chains.latest[place], link
 
 

@@ -28,7 +28,6 @@ from streamtfidf.corpus.alerts.order import OCTAVES, Sorter, new_sorter, octave_
 from streamtfidf.corpus.alerts.postings import (
     BLOCK,
     FRAGILE,
-    MAX_SLOTS,
     POSTING_LIST,
     RATIO_STEPS,
     SKETCH_OCTAVES,
@@ -41,7 +40,6 @@ from streamtfidf.corpus.alerts.postings import (
 from streamtfidf.corpus.alerts.summaries import Summaries, fitted_summaries, new_summaries, summarise
 from streamtfidf.corpus.arena import Arena, clear, new_arena, repacked
 from streamtfidf.corpus.live.store import Store, count_of, entries_of, idf, log_documents, term_of, tf
-from streamtfidf.errors import SettingError
 
 FLOOR = 0.985  # as a share of the IDF when the floor is set
 SHRINKAGE = 0.1  # floors hold until N has fallen by this share
@@ -85,8 +83,6 @@ def new_index(threshold: float) -> Index:
 
 def fitted(index: Index, store: Store) -> Index:
     """Returns the index with room for all that the store has room for, except in the arena."""
-    if store.state.slots > MAX_SLOTS - (1 << 20):  # the rest is room for a batch
-        raise SettingError(f"a corpus cannot grow beyond {store.state.slots:,} documents, so set a window")
     summaries = fitted_summaries(index.summaries, store)
     if summaries is index.summaries and len(index.lists) >= len(store.terms):
         return index

@@ -13,7 +13,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 from streamtfidf.corpus.alerts.postings import RATIO_SHIFT, RATIO_STEPS, SKETCH_BITS
-from streamtfidf.corpus.alerts.summaries import BLOCK_WORDS
+from streamtfidf.corpus.alerts.summaries import SIGNATURE_BITS
 
 GROUP = 32  # the postings that `postings_within` takes
 SHORT, INT, LONG = ir.IntType(16), ir.IntType(32), ir.IntType(64)
@@ -67,14 +67,14 @@ def postings_within(
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def mass_missing(typing_context: Any, masses: Any, at: Any, words: Any, start: Any) -> Any:
-    """`mass_missing(masses, at, words, start)`: the sum of `masses[at + i]` for each clear bit i of a block."""
+def mass_missing(typing_context: Any, masses: Any, words: Any, start: Any) -> Any:
+    """`mass_missing(masses, words, start)`: the sum of `masses[i]` for each clear bit i of a signature."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        masses, at, words, start = arguments
-        lanes = range(64 * BLOCK_WORDS)
-        table = _load(context, builder, signature.args[0], masses, at, ir.VectorType(SHORT, len(lanes)))
-        block = _load(context, builder, signature.args[2], words, start, ir.VectorType(SHORT, len(lanes) // 16))
+        masses, words, start = arguments
+        lanes = range(SIGNATURE_BITS)
+        table = _load(context, builder, signature.args[0], masses, LONG(0), ir.VectorType(SHORT, len(lanes)))
+        block = _load(context, builder, signature.args[1], words, start, ir.VectorType(SHORT, len(lanes) // 16))
         # Each lane tests its own bit. Casting the bits to a vector of flags is twenty times as slow without AVX-512.
         bits = _picked(builder, block, [lane // 16 for lane in lanes])
         missing = _where_clear(builder, bits, [1 << lane % 16 for lane in lanes], table)
@@ -82,4 +82,4 @@ def mass_missing(typing_context: Any, masses: Any, at: Any, words: Any, start: A
         add_up = get_or_insert_function(builder.module, ir.FunctionType(SHORT, [table.type]), name)
         return builder.zext(builder.call(add_up, [missing]), LONG)
 
-    return types.int64(masses, types.int64, words, types.int64), generate
+    return types.int64(masses, words, types.int64), generate

@@ -16,7 +16,6 @@ from streamtfidf.corpus.alerts.summaries import hash_of
 from streamtfidf.corpus.arena import LIST, Arena, make_room
 
 SKETCH_BITS, RATIO_SHIFT, SLOT_SHIFT = 25, 29, 37
-MAX_SLOTS = 1 << 63 - SLOT_SHIFT
 RATIO_STEPS = 1 << SLOT_SHIFT - RATIO_SHIFT
 FRAGILE = (1 << RATIO_SHIFT - SKETCH_BITS) - 1  # any fall is too much
 SKETCH_OCTAVES = 3

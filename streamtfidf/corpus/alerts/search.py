@@ -16,6 +16,7 @@ from streamtfidf.corpus.alerts.bounds import (
     Bounds,
     cost_of_ratio,
     fill_tables,
+    long_signature_passes,
     new_bounds,
     signature_passes,
     sketches_passing,
@@ -31,7 +32,7 @@ from streamtfidf.corpus.alerts.postings import (
     seek,
     slot_in,
 )
-from streamtfidf.corpus.alerts.summaries import fetch_signature, is_met, meet, next_useful, start_search
+from streamtfidf.corpus.alerts.summaries import SIGNATURE_WORDS, is_met, meet, next_useful, start_search
 from streamtfidf.corpus.live.store import Store
 from streamtfidf.corpus.scoring import HIT, Query, cosine, may_match
 from streamtfidf.records.document import MAX_DISTINCT_TERMS
@@ -41,8 +42,7 @@ FIRST_STRIDE = 3000  # about how many postings are walked before the first chanc
 LONGEST_STRIDE = 16  # times the first
 CANDIDATES = 384  # are gathered at a time, so that they can be fetched from memory together
 LINE = 8  # postings in a line of the cache
-FETCHED_AHEAD = 12  # signatures
-WORK_PER_CANDIDATE = 25  # where walking one posting is 1
+WORK_PER_CANDIDATE = 15  # where walking one posting is 1
 WORK_PER_WASTE = 100  # more for each candidate that a fresh index would probably have ruled out
 
 STATE = layout(
@@ -54,9 +54,11 @@ CURSOR = layout(
     at="i8",  # places in the arena
     end="i8",
     stride="i4",  # its share of the first stride's postings
-    margin="i4",  # the query's, at its term
+    place="i4",  # of its term among the query's
+    margin="i4",  # the query's, at that term
     octave="i4",
 )
+CANDIDATE = layout(posting="i8", place="i8")  # the place is its cursor's
 
 
 class Search(NamedTuple):
@@ -64,12 +66,12 @@ class Search(NamedTuple):
     found: Array  # the matches with the lowest slots, in order; one more than the limit
     bounds: Bounds
     cursors: Array
-    candidates: Array  # postings
+    candidates: Array
 
 
 def new_search(threshold: float) -> Search:
     found, cursors = np.zeros(MATCH_LIMIT + 1, HIT), np.empty(MAX_DISTINCT_TERMS, CURSOR)
-    return Search(fields(STATE, threshold=threshold), found, new_bounds(), cursors, np.empty(CANDIDATES, np.int64))
+    return Search(fields(STATE, threshold=threshold), found, new_bounds(), cursors, np.empty(CANDIDATES, CANDIDATE))
 
 
 @inlined
@@ -82,7 +84,7 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
     leading = weigh(bounds, index, store, query.state.size, query.state.norm, state.threshold)
     # With this much margin the query could match a document beyond its prefix, so every slot is a candidate.
     takes_all = leading > 0 and bounds.terms[0].margin >= bounds.state.full_cost
-    cursors = search.cursors[: _open_cursors(search, index, 0 if takes_all else leading)]
+    cursors = search.cursors[: _open_cursors(search, index, query.state.slot, 0 if takes_all else leading)]
     if not takes_all and not len(cursors):
         return 0
     fill_tables(bounds, index)
@@ -96,7 +98,10 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
             _take_all(search, index, start, end)
         done = 0
         while done < len(cursors) or state.candidates:
-            while done < len(cursors) and _walk(search, index, cursors[done], end):
+            while done < len(cursors):
+                _fetch_start(index, cursors[min(done + 1, len(cursors) - 1)])
+                if not _walk(search, index, cursors[done], end):
+                    break
                 done += 1
             _verify(search, index, store, query)
         start, scale = next_useful(index.summaries, store, query.state, end), min(4 * scale, LONGEST_STRIDE)
@@ -104,18 +109,21 @@ def find_matches(search: Search, index: Index, store: Store, query: Query) -> in
 
 
 @inlined
-def _open_cursors(search: Search, index: Index, leading: int) -> int:
+def _open_cursors(search: Search, index: Index, own: int, leading: int) -> int:
     """Opens a cursor on each leading term's list that may hold a match, and returns their number."""
     count, total, full_cost = 0, 0, search.bounds.state.full_cost
     for i, term in enumerate(index.sorter.terms[:leading]):
         postings, weighed = index.lists[term.number], search.bounds.terms[np.uint64(i)]
         cursor = search.cursors[np.uint64(count)]
-        cursor.at, cursor.end = postings.start, postings.start + postings.size
-        cursor.margin, cursor.octave = weighed.margin, octave_of(term.rank)
+        size = np.int64(postings.size)
+        size -= size > 0 and slot_in(index.arena.items[np.uint64(postings.start + size - 1)]) == own
+        cursor.at, cursor.end = postings.start, postings.start + size
+        cursor.place, cursor.margin, cursor.octave = i, weighed.margin, octave_of(term.rank)
         for ahead in range(0, GROUP, LINE):
-            prefetch(index.arena.items, postings.start + min(ahead, postings.size))
-        is_useful = (weighed.mass > 0) & (weighed.margin >= cost_of_ratio(full_cost, postings.least_ratio))
-        count, total = count + is_useful, total + is_useful * postings.size
+            prefetch(index.arena.items, postings.start + min(ahead, size))
+        prefetch(index.block_ratios, postings.start // BLOCK * (size >= BLOCK))
+        is_useful = (size > 0) & (weighed.mass > 0) & (weighed.margin >= cost_of_ratio(full_cost, postings.least_ratio))
+        count, total = count + is_useful, total + is_useful * size
     for cursor in search.cursors[:count]:
         cursor.stride = max(int((cursor.end - cursor.at) * (FIRST_STRIDE / (total + 1))), MATCH_LIMIT + 10)
     return count
@@ -137,9 +145,17 @@ def _end_of_stride(index: Index, cursors: Array, start: int, scale: int, end: in
 def _take_all(search: Search, index: Index, start: int, end: int) -> None:
     """Makes a candidate of every slot in a range."""
     for slot in range(start, end):
-        search.candidates[slot - start] = posting_of(slot, 0, 0, 0)
+        candidate = search.candidates[slot - start]
+        candidate.posting, candidate.place = posting_of(slot, 0, 0, 0), 0
     search.state.candidates = end - start
     index.state.work += WORK_PER_WASTE * (end - start)
+
+
+@inlined
+def _fetch_start(index: Index, cursor: Fields) -> None:
+    """Starts to load the postings that a walk reads before its own fetching takes effect."""
+    for at in range(cursor.at, min(cursor.at + BLOCK, cursor.end), LINE):
+        prefetch(index.arena.items, at)
 
 
 @inlined
@@ -162,7 +178,9 @@ def _walk(search: Search, index: Index, cursor: Fields, end: int) -> bool:
         wanted = (1 << stop - first) - (1 << at - first)
         passing = wanted & sketches_passing(bounds, items, first, cursor.octave, margin)
         while passing:
-            posting = search.candidates[np.uint64(count)] = items[np.uint64(first + trailing_zeros(passing))]
+            candidate, posting = search.candidates[np.uint64(count)], items[np.uint64(first + trailing_zeros(passing))]
+            candidate.posting, candidate.place = posting, cursor.place
+            prefetch(index.summaries.signatures, SIGNATURE_WORDS * slot_in(posting))
             count += not (is_storm and is_met(index.summaries, slot_in(posting)))  # there, all lists are alike
             passing &= passing - 1
         index.state.work += stop - at
@@ -175,23 +193,25 @@ def _walk(search: Search, index: Index, cursor: Fields, end: int) -> bool:
 def _verify(search: Search, index: Index, store: Store, query: Query) -> None:
     """Tests the candidates against their signatures, and scores those that pass."""
     state, summaries, candidates, bounds, count = search.state, index.summaries, search.candidates, search.bounds, 0
-    for posting in candidates[: state.candidates]:
-        prefetch(summaries.documents, slot_in(posting))
-    # Lists are walked rarest first, so a match is first met at its first shared term. Later meetings add nothing.
-    for posting in candidates[: state.candidates]:
-        if not is_met(summaries, slot_in(posting)):
-            meet(summaries, slot_in(posting))
-            candidates[np.uint64(count)], count = posting, count + 1
+    for candidate in candidates[: state.candidates]:
+        if signature_passes(bounds, index, candidate.posting, candidate.place):
+            prefetch(summaries.documents, slot_in(candidate.posting))
+            candidates[np.uint64(count)], count = candidate, count + 1
+    index.state.work += WORK_PER_CANDIDATE * state.candidates
     state.candidates = 0
-    index.state.work += WORK_PER_CANDIDATE * count
-    for posting in candidates[: min(count, FETCHED_AHEAD)]:
-        fetch_signature(summaries, slot_in(posting))
-    for i, posting in enumerate(candidates[:count]):
-        fetch_signature(summaries, slot_in(candidates[np.uint64(min(i + FETCHED_AHEAD, count - 1))]))
-        slot = slot_in(posting)
-        if state.found > MATCH_LIMIT and slot > search.found[MATCH_LIMIT].slot:
+    for candidate in candidates[:count]:
+        slot = slot_in(candidate.posting)
+        prefetch(summaries.long_signatures, summaries.documents[np.uint64(slot)].start)
+        prefetch(store.documents, slot)
+    # Lists are walked rarest first, so a match is first met at its first shared term. Later meetings add nothing.
+    for candidate in candidates[:count]:
+        slot = slot_in(candidate.posting)
+        if is_met(summaries, slot) or (state.found > MATCH_LIMIT and slot > search.found[MATCH_LIMIT].slot):
             continue
-        if signature_passes(bounds, index, posting) and may_match(store, query.state, slot):
+        meet(summaries, slot)
+        if long_signature_passes(bounds, index, candidate.posting, candidate.place) and may_match(
+            store, query.state, slot
+        ):
             similarity = cosine(store, query, slot)
             if similarity >= state.threshold:
                 _keep(search, slot, store.documents[slot].born, similarity)

@@ -1,27 +1,29 @@
 """What the alert search knows of documents without reading them. None of it depends on weights.
 
-A document's signature is a Bloom filter of all its terms. A chunk is a run of slots, with the range of their times, so
-that a search can pass over all of them at once.
+A document's signature is a Bloom filter of all its terms, which takes one line of the cache. A document with too many
+terms for that has a long signature as well. A chunk is a run of slots, with the range of their times, so that a search
+can pass over all of them at once.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout, prefetch
+from streamtfidf.compiled.arrays import Array, Fields, fields, grown, layout
 from streamtfidf.compiled.jit import inlined
 from streamtfidf.corpus.live.store import Store, entries_of, term_of
 from streamtfidf.text.batch import NO_TIME
 
 CHUNK_BITS = 8
-BLOCK_WORDS = 4  # a signature is tested in blocks of so many 64-bit words
-TERMS_PER_WORD = 16  # at most, so that about a fifth of a signature's bits are set
+SIGNATURE_WORDS = 8
+SIGNATURE_BITS = 64 * SIGNATURE_WORDS
+TERMS_PER_WORD = 16  # at most, so that about a fifth of a long signature's bits are set
 LAST_TIME = -(NO_TIME + 1)
 
 STATE = layout(slots="i8", words="i8", searches="u4")
 SUMMARY = layout(
-    start="u4",  # the first word of its signature
-    words="u2",  # a power of two
+    start="u4",  # the first word of its long signature
+    words="u2",  # a power of two, or 0 if it has none
     queued="?",  # whether it waits to be indexed again
     reserve="f4",  # the mass that its prefix can lose before it has to be
     seen="u4",  # the last search that met it
@@ -32,23 +34,26 @@ CHUNK = layout(first="i8", earliest="i8", latest="i8")  # the chunk's slots befo
 class Summaries(NamedTuple):
     state: Fields
     documents: Array  # by slot
-    signatures: Array
+    signatures: Array  # by slot
+    long_signatures: Array
     chunks: Array
 
 
 def new_summaries() -> Summaries:
-    return Summaries(fields(STATE), np.zeros(0, SUMMARY), np.zeros(0, np.uint64), np.zeros(0, CHUNK))
+    no_words = np.zeros(0, np.uint64)
+    return Summaries(fields(STATE), np.zeros(0, SUMMARY), no_words, no_words, np.zeros(0, CHUNK))
 
 
 def fitted_summaries(summaries: Summaries, store: Store) -> Summaries:
     """Returns the summaries with room for all that the store has room for."""
     state, slots = summaries.state, len(store.documents)
-    words = BLOCK_WORDS * slots + 2 * len(store.entries) // TERMS_PER_WORD
-    if len(summaries.documents) >= slots and len(summaries.signatures) >= words:
+    words = 2 * len(store.entries) // TERMS_PER_WORD
+    if len(summaries.documents) >= slots and len(summaries.long_signatures) >= words:
         return summaries
     documents = grown(summaries.documents, state.slots, slots)
     chunks = grown(summaries.chunks, len(summaries.chunks), (len(documents) >> CHUNK_BITS) + 1)
-    return Summaries(state, documents, grown(summaries.signatures, state.words, words), chunks)
+    signatures = grown(summaries.signatures, SIGNATURE_WORDS * state.slots, SIGNATURE_WORDS * len(documents))
+    return Summaries(state, documents, signatures, grown(summaries.long_signatures, state.words, words), chunks)
 
 
 @inlined
@@ -58,12 +63,19 @@ def hash_of(term: int) -> int:
 
 
 @inlined
-def signature_words(size: int) -> int:
-    """Returns the length of the signature of a document with so many terms."""
-    words = BLOCK_WORDS
-    while words * TERMS_PER_WORD < size:
-        words *= 2
-    return words
+def signature_bit(term: int) -> int:
+    return hash_of(term) & SIGNATURE_BITS - 1
+
+
+@inlined
+def long_signature_bit(term: int, words: int) -> int:
+    """It comes from other bits of the hash, so that terms which collide in one signature part in the other."""
+    return hash_of(term) // SIGNATURE_BITS & 64 * words - 1
+
+
+@inlined
+def _set(words: Array, start: int, bit: int) -> None:
+    words[np.uint64(start + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
 
 
 @inlined
@@ -88,14 +100,6 @@ def meet(summaries: Summaries, slot: int) -> None:
 
 
 @inlined
-def fetch_signature(summaries: Summaries, slot: int) -> None:
-    """Starts to load a signature into the cache, as far as a search is likely to read."""
-    summary = summaries.documents[np.uint64(slot)]
-    for word in (0, 7, 15):
-        prefetch(summaries.signatures, np.int64(summary.start) + min(word, summary.words - 1))
-
-
-@inlined
 def summarise(summaries: Summaries, store: Store) -> None:
     """Takes in the store's new slots."""
     state = summaries.state
@@ -106,10 +110,14 @@ def summarise(summaries: Summaries, store: Store) -> None:
             chunk.first, chunk.earliest, chunk.latest = slot, LAST_TIME, NO_TIME
         chunk.earliest = min(chunk.earliest, document.time)
         chunk.latest = max(chunk.latest, LAST_TIME if document.time == NO_TIME else document.time)
-        words, signature = signature_words(document.size), summaries.signatures[state.words :]
-        for entry in entries_of(store, slot)[0]:
-            hashed = hash_of(term_of(entry))
-            signature[np.uint64(hashed >> 6 & words - 1)] |= np.uint64(1) << np.uint64(hashed & 63)
+        entries, words = entries_of(store, slot)[0], SIGNATURE_WORDS
+        for entry in entries:
+            _set(summaries.signatures, SIGNATURE_WORDS * slot, signature_bit(term_of(entry)))
+        while words * TERMS_PER_WORD < len(entries):
+            words *= 2
+        words *= words > SIGNATURE_WORDS
+        for entry in entries[: len(entries) * (words > 0)]:
+            _set(summaries.long_signatures, state.words, long_signature_bit(term_of(entry), words))
         summary.start, summary.words = state.words, words
         state.words += words
     state.slots = store.state.slots

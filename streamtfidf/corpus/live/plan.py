@@ -9,15 +9,17 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, layout
 from streamtfidf.compiled.jit import inlined, kernel, step
-from streamtfidf.compiled.strings import Strings, take
+from streamtfidf.compiled.strings import AHEAD, Strings, fetch_slot, number_each, take
 from streamtfidf.corpus.live.names import NONE, SEVERAL, enter, leave, name_document, only_slot
-from streamtfidf.corpus.live.store import Store, copy_row, entries_of, first_from, term_of
+from streamtfidf.corpus.live.reclaim import is_wasteful
+from streamtfidf.corpus.live.store import Store, copy_row, entries_of, first_from, has_room, term_of
 from streamtfidf.records.document import BACKFILL, DELETE, KEEP_TEXT, MAX_DISTINCT_TERMS, MOVE, TOMBSTONE
 from streamtfidf.text.batch import (
     ADDED,
     AMBIGUOUS_DELETE,
     DELETED,
     EXPIRED,
+    ID,
     NO_STRINGS,
     NO_TIME,
     NOTHING,
@@ -29,6 +31,7 @@ from streamtfidf.text.batch import (
 )
 
 EXPIRY_ROWS = 5000
+NUMBERED, WASTEFUL, FULL = range(3)  # what `number_terms` returns
 POLICY = layout(window="i8", global_ids="?")
 _only_slot = inlined(only_slot)
 
@@ -46,16 +49,28 @@ class Counts(NamedTuple):
 
 def plan_expiry(store: Store, window: int, cutoff: int) -> Batch | None:
     """Removes the oldest documents, if they were ingested at or before `cutoff` or no longer fit the window."""
-    seq, live, slots, oldest = store.state.seq, store.state.live, store.state.slots, store.state.oldest
-    excess = max(live - window, 0) if window else 0
-    if not excess and not (live and cutoff != NO_TIME and store.documents["ingested"][oldest] <= cutoff):
+    state = store.state
+    excess = state.live - window if 0 < window < state.live else 0
+    if not excess and not (cutoff != NO_TIME and state.live and store.documents["ingested"][state.oldest] <= cutoff):
         return None
+    seq, slots, oldest = state.seq, state.slots, state.oldest
     documents = store.documents[oldest : min(oldest + EXPIRY_ROWS, slots)]
     documents = documents[documents["live"]]
     rows = np.zeros(min(max(excess, np.count_nonzero(documents["ingested"] <= cutoff)), len(documents)), ROW)
     rows["effect"], rows["removes"] = EXPIRED, documents["seq"][: len(rows)]
     rows["seq"] = np.arange(seq + 1, seq + 1 + len(rows))
     return Batch(rows, np.zeros(0, POSTING), NO_STRINGS, NO_STRINGS)
+
+
+@kernel
+def number_terms(store: Store, batch: Batch, numbers: Array) -> int:
+    """Gives each of a batch's terms its number in the vocabulary, unless the store must first be packed or grown."""
+    if is_wasteful(store):
+        return WASTEFUL
+    if not has_room(store, batch):
+        return FULL
+    number_each(store.vocabulary, batch.terms, numbers)
+    return NUMBERED
 
 
 @kernel
@@ -67,7 +82,8 @@ def plan_rows(store: Store, batch: Batch, policy: Fields, now: int) -> None:
     """
     state, documents, names = store.state, store.documents, store.names
     seq, live, slots, oldest = state.seq, state.live, state.slots, state.oldest
-    for row in batch.rows:
+    for i, row in enumerate(batch.rows):
+        fetch_slot(names.table, batch.labels, batch.rows[min(i + AHEAD, len(batch.rows) - 1)].label + ID)
         row.effect, row.seq, row.removes, row.removed_slot = NOTHING, 0, 0, NONE
         if 0 < row.fault < TEXT_UNAVAILABLE:
             continue

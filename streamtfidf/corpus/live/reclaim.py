@@ -27,6 +27,7 @@ class Packing(NamedTuple):
     names: Array
 
 
+@step
 def is_wasteful(store: Store) -> bool:
     state = store.state
     return bool(

@@ -5,6 +5,7 @@ The store is the whole state of a corpus: every index can be built again from it
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from streamtfidf.compiled.arrays import PADDING, Array, Fields, fields, grown, l
 from streamtfidf.compiled.jit import inlined, kernel, step
 from streamtfidf.compiled.strings import Strings, Table, append, new_table, with_more_strings, with_room
 from streamtfidf.corpus.live.names import NAME, NAMES_PER_ROW, NONE, SCRATCH_BYTES, Names, enter, leave, name_document
+from streamtfidf.errors import SettingError
 from streamtfidf.text.batch import ADDED, KEPT, LABELS, NOTHING, TITLE, Batch
 from streamtfidf.text.weighting import Weighting, idf_of_logs
 
 COUNT_BITS, LARGE = 4, 15
+MAX_SLOTS = 1 << 26  # as many as a posting of the alert index has bits for
 STATE = layout(
     seq="i8",
     live="i8",  # N
@@ -98,12 +101,12 @@ def _logs(count: int) -> Array:
     return np.asarray(np.log(np.arange(count, dtype=np.float64).clip(min=1)))
 
 
-@kernel
+@step
 def has_room(store: Store, batch: Batch) -> bool:
     held, label_bytes = store.state.slots, len(batch.labels.data)
     slots, text_bytes = held + len(batch.rows), len(batch.texts.data)
     return bool(
-        slots <= len(store.documents)
+        slots <= min(len(store.documents), MAX_SLOTS)
         and slots + 2 < len(store.logs)
         and store.state.entries + 2 * len(batch.postings) <= len(store.entries)
         and store.labels.offsets[2 * held] + label_bytes <= len(store.labels.data)
@@ -121,16 +124,20 @@ def _fits(table: Table, count: int, size: int) -> bool:
     return bool(held + count < len(table.offsets) and table.offsets[held] + size + PADDING <= len(table.data))
 
 
-def with_room_for(store: Store, batch: Batch) -> Store:
-    """The store, or a copy in larger arrays, with room for the whole batch. The store itself stays usable."""
-    if has_room(store, batch):
-        return store
-    state, rows, label_bytes = store.state, len(batch.rows), len(batch.labels.data)
-    slots = state.slots
+def with_room_for(store: Store, batches: Sequence[Batch]) -> Store:
+    """A copy in larger arrays, with room for all these batches apart from the terms of any but the first.
+
+    The store itself stays usable.
+    """
+    state, slots, terms = store.state, store.state.slots, batches[0].terms
+    sizes = ((len(b.rows), len(b.postings), len(b.labels.data), len(b.texts.data)) for b in batches)
+    rows, postings, label_bytes, text_bytes = map(sum, zip(*sizes, strict=True))
+    if slots + len(batches[0].rows) > MAX_SLOTS:
+        raise SettingError(f"a corpus cannot grow beyond {slots:,} documents, so set a window")
     documents = grown(store.documents, slots, slots + rows)
-    entries = grown(store.entries, state.entries, state.entries + 2 * len(batch.postings))
-    vocabulary = with_room(store.vocabulary, len(batch.terms.offsets), len(batch.terms.data))
-    table = with_room(store.names.table, NAMES_PER_ROW * rows, 2 * label_bytes + rows)
+    entries = grown(store.entries, state.entries, state.entries + 2 * postings)
+    vocabulary = with_room(store.vocabulary, len(terms.offsets), len(terms.data))
+    table = with_room(store.names.table, NAMES_PER_ROW * len(batches[0].rows) + rows, 2 * label_bytes + rows)
     more = 2 * (len(documents) - slots)
     return Store(
         state,
@@ -143,7 +150,7 @@ def with_room_for(store: Store, batch: Batch) -> Store:
         vocabulary,
         Names(table, grown(store.names.holders, table.state.size, len(table.offsets)), store.names.scratch),
         with_more_strings(store.labels, 2 * slots, more, label_bytes),
-        with_more_strings(store.texts, 2 * slots, more, len(batch.texts.data)) if state.holds_texts else store.texts,
+        with_more_strings(store.texts, 2 * slots, more, text_bytes) if state.holds_texts else store.texts,
     )
 
 

@@ -47,6 +47,11 @@ def settings(kafka_settings, redis_server):
     return lambda **given: kafka_settings(**{"redis_url": redis_server.url, **given})
 
 
+def pytest_collection_modifyitems(items):
+    """The simulation takes longest, so it starts first, and the other files run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_simulation.py")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """A test whose server cannot be had is skipped, whether a fixture or the test itself asked for it."""

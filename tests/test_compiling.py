@@ -10,6 +10,13 @@ import numpy as np
 from streamtfidf.compiled.strings import _as_lines, pack
 _as_lines(pack([b"fog"]), np.zeros(7, np.uint8))
 """
+AHEAD = """
+import numpy as np
+from streamtfidf.compiled.ahead import compile_ahead
+from streamtfidf.compiled.strings import _as_lines, decoded_terms, pack
+compile_ahead(_as_lines, pack([]), np.zeros(0, np.uint8))
+print(decoded_terms(pack([b"fog"])), "loaded" if _as_lines.dispatcher.stats.cache_hits else "compiled")
+"""
 
 
 def run(cache, program=PROGRAM):
@@ -30,6 +37,17 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     (tmp_path / "streamtfidf").write_text("a file, where a folder is needed")
     ran = run(tmp_path)
     assert (ran.stdout, ran.stderr.count("cannot write to")) == ("['fog']\n", 1)
+
+
+def test_a_kernel_that_a_helper_compiles_is_waited_for_and_loaded(tmp_path):
+    first, second = run(tmp_path, AHEAD), run(tmp_path, AHEAD)
+    assert (first.stdout, first.stderr.count("compiling")) == ("['fog'] loaded\n", 1)
+    assert (second.stdout, second.stderr) == ("['fog'] loaded\n", "")
+
+
+def test_a_helper_that_leaves_nothing_in_the_cache_only_costs_time(tmp_path):
+    (tmp_path / "streamtfidf").write_text("a file, where a folder is needed")
+    assert run(tmp_path, AHEAD).stdout == "['fog'] compiled\n"
 
 
 def test_the_bounds_check_sees_a_word_that_is_written_past_its_array(tmp_path):

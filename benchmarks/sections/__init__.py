@@ -29,6 +29,7 @@ SECTIONS = {
     "scan": Section("commands:scan", "the whole `scan` process, beside scikit-learn"),
     "dedupe": Section("dedupe:dedupe", "`dedupe` of a table, beside a script with scikit-learn"),
     "startup": Section("commands:startup", "how long commands take to start"),
+    "compiling": Section("commands:compiling", "the first result on a machine that has compiled nothing yet"),
     "backfill": Section("commands:backfill", "a file of history, until a worker has it"),
     "replay": Section("replay:replay", "replay of a journal written one document at a time"),
     "run": Section("worker:run", "one worker, beside two relays and the usual glue"),

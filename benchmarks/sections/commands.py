@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.inputs import write
 from benchmarks.journals import write_journal
 from benchmarks.pipeline import Pipeline
-from benchmarks.results import Figure, Result, Table, Target
-from benchmarks.timing import STREAMTFIDF, call, race
+from benchmarks.results import Figure, Median, Result, Table, Target
+from benchmarks.timing import STREAMTFIDF, call, race, seconds
 from servers import RedisServer, wait_until
 from streamtfidf.settings import Settings
 
@@ -37,7 +37,7 @@ def scan(inputs):
             "scikit-learn, reading and `fit` only": partial(call, sys.executable, "-c", FIT, path),
         }
         taken = race(contenders, inputs.repeats, patience=10)
-    rows = [[who, seconds, seconds.rate(count)] for who, seconds in taken.items()]
+    rows = [[who, median, median.rate(count)] for who, median in taken.items()]
     ours, theirs = taken.values()
     return Result(
         [Table(f"{inputs.name('news')}, {count:,} documents, one core", ["", "Seconds", "Documents/s"], rows)],
@@ -62,6 +62,21 @@ def startup(inputs):
         [Table("With a warm cache", ["", "Seconds"], [list(row) for row in taken.items()])],
         [Target(f"Start-up: {name}", taken[name], " s", at_most=limit) for name, (limit, _) in commands.items()],
         figures=[Figure("commands", "`scan` of ten documents", taken["`scan` of ten documents"], " s")],
+    )
+
+
+def compiling(inputs):
+    """On every core, as a first run uses two."""
+    taken = []
+    for _ in range(inputs.repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            path = write(Path(folder, "ten.jsonl"), ({**d, "title": "<b>A</b>"} for d in inputs.stream("news", 10)))
+            taken.append(seconds(call, "env", f"NUMBA_CACHE_DIR={folder}", *STREAMTFIDF, "scan", path))
+    first = Median.of(taken)
+    return Result(
+        [],
+        [Target("The first `scan` on a machine", first, " s", at_most=8)],
+        figures=[Figure("commands", "The first `scan` on a machine, which compiles", first, " s")],
     )
 
 

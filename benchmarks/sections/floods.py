@@ -24,7 +24,7 @@ def floods(inputs):
 
 def related_growth(inputs):
     large = inputs.size(200_000)
-    small_time, large_time = _times(inputs, "news", large, 1, related=5)
+    small_time, large_time = _times(inputs, "news", large, inputs.repeats, related=5)
     sizes = {large // 10: small_time, large: large_time}
     rates = [[size, taken.rate(size)] for size, taken in sizes.items()]
     growth = Target("Time for ten times the documents: `related=5`", large_time / small_time, "×", at_most=MOST_GROWTH)

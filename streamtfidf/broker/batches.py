@@ -1,13 +1,15 @@
-"""Kafka's record batches to records, in memory that does not depend on how far a batch expands."""
+"""Kafka's record batches. They are read in memory that does not depend on how far a batch expands."""
 
 import gzip
 import io
 import struct
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import lz4.frame  # type: ignore[import-untyped]
+import msgspec
 import snappy  # type: ignore[import-untyped]
 import zstandard
 from crc32c import crc32c
@@ -15,7 +17,7 @@ from kafka.errors import CorruptRecordError, UnsupportedCodecError
 from kafka.record import MemoryRecords
 
 from streamtfidf.broker.config import MIB
-from streamtfidf.broker.interface import OMITTED_HEADER, Headers
+from streamtfidf.broker.interface import OMITTED_HEADER, Headers, Message
 from streamtfidf.records.document import MAX_RECORD_BYTES
 
 LARGEST_RECORD = MAX_RECORD_BYTES + MIB  # A document, with room for its key and headers.
@@ -28,7 +30,7 @@ CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x07, 0x08, 0x10, 0x20  # Bits 
 SNAPPY_BLOCKS = b"\x82SNAPPY\0"
 
 
-class TopicRecord(NamedTuple):
+class TopicRecord(msgspec.Struct, gc=False):
     topic: str
     partition: int
     offset: int
@@ -158,6 +160,10 @@ def _field(data: bytes, at: int) -> tuple[bytes | None, int]:
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
     """Return the zigzag-coded number at `at`, and the place after it."""
+    if (byte := data[at]) < 128:
+        return (byte >> 1) ^ -(byte & 1), at + 1
+    if (second := data[at + 1]) < 128:
+        return (second << 6 | (byte & 127) >> 1) ^ -(byte & 1), at + 2
     value = shift = 0
     while (byte := data[at]) > 127:
         value |= (byte & 127) << shift
@@ -165,6 +171,42 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
         at += 1
     value |= byte << shift
     return (value >> 1) ^ -(value & 1), at + 1
+
+
+def write_records(messages: deque[Message], place: int, batch: bytearray, limit: int) -> int:
+    """Move messages to the end of a batch while it stays within `limit` bytes, and return how many.
+
+    They take the timestamp of the batch's first record. `place` is the number of records that it has.
+    """
+    first, headers, ending = place, None, b""
+    while messages:
+        _, key, value, own_headers = messages[0]
+        if own_headers is not headers:  # Events of one type share their headers.
+            headers = own_headers
+            ending = _coded(len(headers)) + b"".join(_sized(name.encode()) + _sized(text) for name, text in headers)
+        record = b"\0\0" + _coded(place) + _sized(key) + _sized(value) + ending
+        length = _coded(len(record))
+        if len(batch) + len(length) + len(record) > limit:
+            break
+        batch += length
+        batch += record
+        messages.popleft()
+        place += 1
+    return place - first
+
+
+def _sized(field: bytes | None) -> bytes:
+    return _coded(-1) if field is None else _coded(len(field)) + field
+
+
+@lru_cache(1 << 14)
+def _coded(number: int) -> bytes:
+    """The reverse of `_varint`."""
+    coded, rest = bytearray(), number << 1 ^ number >> 63
+    while rest > 127:
+        coded.append(rest & 127 | 128)
+        rest >>= 7
+    return bytes([*coded, rest])
 
 
 def _at_least(size: int, rest: bytes, pieces: Iterator[bytes]) -> bytes:

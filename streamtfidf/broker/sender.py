@@ -88,7 +88,7 @@ class _Window:
             return
         self._timestamp = max(self._timestamp, int(time.time() * 1000))  # The clock may be set back.
         try:
-            self._futures += self._producer.send([(topic, key, value, headers)], partition, self._timestamp)
+            self._futures.append(self._producer.send((topic, key, value, headers), partition, self._timestamp))
         except Exception as error:
             raise translate(error, self._config.settings, self._action) from None
         self._messages.append(message)

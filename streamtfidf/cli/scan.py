@@ -30,6 +30,7 @@ def scan(settings: Settings, arguments: argparse.Namespace) -> int:
     # Only the dashboard shows texts, and only a preset's update can ask for a text that came earlier.
     needs_texts = arguments.serve or preset(settings.feed).unchanged
     engine = Engine(settings, holds_texts=bool(needs_texts) and settings.store_text != "none")
+    engine.expect_answers()
     write = _write_events if wants_json(arguments) and not arguments.report else _write_report
 
     def written(batches: Batches) -> int:
@@ -45,6 +46,7 @@ def scan(settings: Settings, arguments: argparse.Namespace) -> int:
 
 def _write_events(reading: Reading, engine: Engine, batches: Batches) -> None:
     encoder = Encoder(engine.settings)
+    encoder.warm_up()  # now, while a first run has the engine compiled elsewhere
     for _, answers in batches:
         reading.progress.hide()
         print_json_lines(encoder.encode(answers).data)

@@ -51,6 +51,9 @@ class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
 
+    def exists(self) -> bool:
+        return os.path.exists(self._cache_file._index_path)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)

@@ -123,11 +123,12 @@ def table_of(strings: Strings) -> Table:
     return intern_all(new_table(len(strings.offsets), len(strings.data)), strings)[0]
 
 
+@step
 def clear(table: Table) -> None:
     table.state.size = 0
     table.state.epoch = table.state.epoch % (2**31 - 1) + 1
-    if table.state.epoch == 1:
-        table.slots[:] = 0
+    for slot in table.slots[: len(table.slots) * (table.state.epoch == 1)]:
+        slot.epoch = 0
 
 
 def contents(table: Table) -> Strings:

@@ -12,14 +12,14 @@ from streamtfidf.corpus.alerts.chains import digest_documents
 from streamtfidf.corpus.alerts.copies import Copies, apply_rule
 from streamtfidf.corpus.alerts.index import Index, catch_up
 from streamtfidf.corpus.alerts.search import MATCH_LIMIT, Search, find_matches
-from streamtfidf.corpus.hits import MatchBuffer, MatchTable, describe_with_differences, new_match_buffer
+from streamtfidf.corpus.hits import NO_MATCHES, MatchBuffer, MatchTable, describe_with_differences, new_match_buffer
 from streamtfidf.corpus.live.store import Store, apply_row
 from streamtfidf.corpus.nearest.related import Nearest, catch_up_related, describe_related
 from streamtfidf.corpus.nearest.score import Sought
 from streamtfidf.corpus.scoring import HIT, MAX_K, Query, close_query, keep_best, limit_time, new_query, open_query
 from streamtfidf.records.story import Surge
 from streamtfidf.settings import Settings
-from streamtfidf.text.batch import ADDED, ID, NO_STRINGS, Batch
+from streamtfidf.text.batch import ADDED, ID, NO_ROWS, NO_STRINGS, Batch
 
 # Why `answer_rows` or `relate_rows` has returned.
 DONE, INDEX_FULL, MATCHES_FULL, NEAREST_FULL = range(4)
@@ -34,7 +34,7 @@ ANSWER = layout(
     original="i8",  # the match that arrived first
     surge="i8",  # its place in `Answers.surges`, if the row has a `surge_count`
 )
-PROGRESS = layout(row="i8", deletes="i8", max_matches="i8", within="i8", related="i8")
+PROGRESS = layout(row="i8", deletes="i8", surges="i8", max_matches="i8", within="i8", related="i8")
 
 
 class Answers(NamedTuple):
@@ -55,6 +55,9 @@ class Answers(NamedTuple):
     def only(self, chosen: Array) -> "Answers":
         """For some of the rows."""
         return self._replace(batch=self.batch.with_rows(self.batch.rows[chosen]), rows=self.rows[chosen])
+
+
+NO_ANSWERS = Answers(NO_ROWS, np.zeros(0, ANSWER), np.zeros(0), NO_MATCHES)
 
 
 class Workspace(NamedTuple):
@@ -126,6 +129,7 @@ def _apply(store: Store, work: Workspace, numbers: Array, answers: Answers, i: i
     row, work.progress.row = answers.batch.rows[i], i
     apply_row(store, answers.batch, numbers, row)
     work.progress.deletes += row.effect != ADDED and row.removes > 0
+    work.progress.surges += row.surge_count > 0
     return bool(row.effect == ADDED)
 
 

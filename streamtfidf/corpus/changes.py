@@ -8,13 +8,14 @@ from typing import Concatenate, ParamSpec, TypeVar
 import msgspec
 import numpy as np
 
+from streamtfidf.compiled.ahead import compile_ahead
 from streamtfidf.compiled.arrays import INT32, Array, fields, grown, zero_records
 from streamtfidf.compiled.strings import Strings, pack, string_at
 from streamtfidf.corpus import answers as answering
 from streamtfidf.corpus.alerts import index
 from streamtfidf.corpus.alerts.copies import Copies, caught_up_copies, fitted_copies, new_copies
 from streamtfidf.corpus.alerts.search import new_search
-from streamtfidf.corpus.answers import ANSWER, Answers, answer_rows, new_workspace, relate_rows
+from streamtfidf.corpus.answers import ANSWER, NO_ANSWERS, Answers, answer_rows, new_workspace, relate_rows
 from streamtfidf.corpus.hits import NO_MATCHES
 from streamtfidf.corpus.live import lookup, reclaim
 from streamtfidf.corpus.live.lookup import Text
@@ -91,6 +92,11 @@ class Changes:
     def ingested(self) -> int:
         """The latest time at which a document was added."""
         return int(self.store.state.ingested)
+
+    def expect_answers(self) -> None:
+        """Says that `process` or `answer` will be called. On a first run, their kernel is then compiled meanwhile."""
+        kernel, given = self._answering(np.zeros(0, INT32), NO_ANSWERS)
+        compile_ahead(kernel, *given)
 
     @guarded
     def process(self, batch: Batch, now: int) -> Answers:
@@ -270,7 +276,7 @@ class Changes:
             self._index = index.fitted(self._index, self.store)
             self._copies, self._fitted = fitted_copies(self._copies, self.store), True
         progress = self.work.progress
-        progress.row = progress.deletes = 0
+        progress.row = progress.deletes = progress.surges = 0
         while pause := self._answer_rows(numbers, answers):
             if pause == answering.INDEX_FULL:
                 self._index = index.with_more_room(self._index, self.store)
@@ -278,21 +284,25 @@ class Changes:
                 self._enlarge_matches()
         batch = Batch(batch.rows, batch.postings, batch.terms, batch.labels, NO_STRINGS, batch.sketch)
         named = self._with_deleted_names(batch) if progress.deletes else batch
-        return Answers(named, answers.rows, answers.weights, self.work.matches.emptied(), self._surges(answers))
+        surges = self._surges(answers) if progress.surges else NO_STRINGS
+        return Answers(named, rows, weights, self.work.matches.emptied(), surges)
 
     def _surges(self, answers: Answers) -> Strings:
         """Describes the surges that the rows just applied begin, and points their answers to them."""
         beginning = answers.batch.rows["surge_count"].nonzero()[0]
-        if not len(beginning):
-            return NO_STRINGS
         answers.rows["surge"][beginning] = np.arange(len(beginning))
         return pack(list(map(msgspec.msgpack.encode, self._stories.surges(self.store, answers.batch.rows))))
 
     def _answer_rows(self, numbers: Array, answers: Answers) -> int:
         if self.settings.related:
             self.prepare_related()
+        kernel, given = self._answering(numbers, answers)
+        return kernel(*given)
+
+    def _answering(self, numbers: Array, answers: Answers) -> tuple[Callable[..., int], tuple[object, ...]]:
+        """The kernel that answers under these settings, and its arguments."""
         given = self.store, self._index, self._search, self._copies, self.work, numbers, answers
-        return relate_rows(*given, self._nearest) if self.settings.related else answer_rows(*given)
+        return (relate_rows, (*given, self._nearest)) if self.settings.related else (answer_rows, given)
 
     def _enlarge_matches(self) -> None:
         self.work = self.work._replace(matches=self.work.matches.enlarged())

@@ -20,7 +20,7 @@ from streamtfidf.compiled.json_text import (
     put_weight,
 )
 from streamtfidf.compiled.strings import Strings, pack, unpack
-from streamtfidf.corpus.answers import Answers
+from streamtfidf.corpus.answers import NO_ANSWERS, Answers
 from streamtfidf.corpus.hits import TOP_TERMS
 from streamtfidf.corpus.live.lookup import EPOCH
 from streamtfidf.corpus.scoring import heaviest
@@ -49,6 +49,10 @@ class Encoder:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._form = FORMS.index(settings.vectors)
+
+    def warm_up(self) -> None:
+        """Compiles or loads what `encode` needs."""
+        self.encode(NO_ANSWERS)
 
     def encode(self, answers: Answers) -> Events:
         """A vector, perhaps an alert and perhaps a surge for each added row, and a `deleted` for each delete."""

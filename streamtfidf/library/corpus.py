@@ -36,6 +36,7 @@ class Corpus(Queries):
     def __init__(self, **settings: Any) -> None:
         parsed = Settings.of(settings)
         self._open(Engine(parsed, holds_texts=parsed.store_text != "none"))
+        self._engine.expect_answers()
 
     def add(
         self,

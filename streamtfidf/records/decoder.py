@@ -140,7 +140,7 @@ class Decoder:
             id = self._id(record, plan, key) or self._position_id(position)
 
         time = None
-        if get_time and (spelled := get_time(record)) is not MISSING:
+        if get_time and (spelled := get_time(record)) is not MISSING and spelled is not None:
             if type(spelled) is int and self.feed.counts_days and abs(spelled) < MAX_DAYS:
                 spelled *= 86_400
             try:

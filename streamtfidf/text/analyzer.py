@@ -8,12 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
-from streamtfidf.compiled.arrays import BYTE, INT32, INT64, Array, fields, layout, zero_records
+from streamtfidf.compiled.arrays import BYTE, INT32, INT64, Array, fields, grown, layout, zero_records
 from streamtfidf.compiled.jit import kernel
 from streamtfidf.compiled.strings import (
     PAD,
     Strings,
-    clear,
     contents,
     mixed_string,
     new_table,
@@ -66,7 +65,7 @@ class Analyzer:
         self._tokenizer = Tokenizer(rules, characters, new_scratch(USUAL_FIELD_BYTES), np.empty(SPANS, SPAN))
         self._table = new_table(USUAL_TERMS, 8 * USUAL_TERMS)
         self._numbers = np.empty(USUAL_TOKENS, np.int32)
-        self._stripped = np.empty(USUAL_TOKENS, np.uint8)
+        self._scratch = np.empty(USUAL_TOKENS, np.uint8)  # for text without its markup, and then for postings
         self._title_weight = settings.title_weight
         self._stores_texts = settings.store_text != "none"
         self._has_sketch = settings.stories
@@ -111,11 +110,11 @@ class Analyzer:
         terms, tokens = self._tokens(packed)
         if self._rewriter:
             terms, tokens = self._rewriter.rewrite(terms, tokens)
-        # The postings are counted in a buffer with room for every token, which is then cut to size.
-        room = bytearray(POSTING.itemsize * (tokens.offsets.item(-1) + 1))
-        places = np.zeros(len(terms.offsets), INT32)
-        size = _count(tokens, terms, self._title_weight, places, rows, np.frombuffer(room, POSTING))
-        postings = np.ndarray(size, POSTING, room[: size * POSTING.itemsize])
+        # The postings are counted where there is room for every token, and then copied out.
+        most = tokens.offsets.item(-1) + 1
+        room, places = grown(self._scratch, 0, POSTING.itemsize * most), np.zeros(len(terms.offsets), INT32)
+        size = _count(tokens, terms, self._title_weight, places, rows, np.ndarray(most, POSTING, room))
+        postings = np.ndarray(size, POSTING, room[: size * POSTING.itemsize].copy())
         sketch = np.zeros(size, BYTE) if self._has_sketch else NO_SKETCH  # for the plan to fill
         return Batch(rows, postings, terms, named, whole if self._stores_texts else NO_STRINGS, sketch)
 
@@ -136,8 +135,7 @@ class Analyzer:
     def _tokens(self, packed: Strings) -> tuple[Strings, Tokens]:
         tokenizer, table = self._tokenizer, self._table
         if not self._sklearn and may_have_markup(packed.data):
-            packed = without_markup(packed, self._stripped)
-        clear(table)
+            packed = without_markup(packed, self._scratch)
         if len(packed.data) > USUAL_FIELD_BYTES and (longest := np.diff(packed.offsets).max()) > USUAL_FIELD_BYTES:
             tokenizer = tokenizer._replace(scratch=new_scratch(longest))
         most = TOKENS_PER_BYTE * len(packed.data)

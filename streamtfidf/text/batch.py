@@ -81,6 +81,9 @@ class Batch(NamedTuple):
         return {string_at(self.terms, term).decode(): count for term, count in postings}
 
 
+NO_ROWS = Batch(np.zeros(0, ROW), np.zeros(0, POSTING), NO_STRINGS, NO_STRINGS)
+
+
 def relabelled(batch: Batch, changes: Mapping[int, Mapping[int, bytes]]) -> Batch:
     """A copy without texts in which some labels differ. `changes` is by row, and then by label."""
     added = [new.get(which, batch.label(row, which)) for row, new in changes.items() for which in range(LABELS)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamtfidf.compiled.arrays import Array, Fields, layout, load_word
 from streamtfidf.compiled.jit import inlined, kernel, step
-from streamtfidf.compiled.strings import ABSENT, Strings, Table, fetched_key, intern_by_key
+from streamtfidf.compiled.strings import ABSENT, Strings, Table, clear, fetched_key, intern_by_key
 from streamtfidf.compiled.utf8 import read_point, width
 from streamtfidf.text.characters import BIGRAMS, DIGIT, SPACE, WORD, Characters
 from streamtfidf.text.folding import Scratch, fold
@@ -38,7 +38,12 @@ class Tokenizer(NamedTuple):
 
 @kernel
 def tokenize(tokenizer: Tokenizer, fields: Strings, first: int, table: Table, tokens: Tokens) -> int:
-    """Takes fields from `first` on. Returns the number done, which falls short when the table is full."""
+    """Takes fields from `first` on, and empties the table if that is 0.
+
+    Returns the number done, which falls short when the table is full.
+    """
+    if not first:
+        clear(table)
     for field in range(first, len(fields.offsets) - 1):
         start, end = fields.offsets[field], fields.offsets[field + 1]
         runs = fold(tokenizer.characters, fields.data, start, end, tokenizer.scratch)

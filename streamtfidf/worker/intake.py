@@ -95,14 +95,14 @@ class Intake:
 
     def _document(self, record: Record) -> Document | None:
         """Decode a record, as its headers say. Raises `BadRecord`."""
-        headers = dict(record.headers)
-        if record.value == b"" and (why := headers.get(OMITTED_HEADER)):
+        value, time, listed = record.value, record.timestamp, record.headers
+        headers = dict(listed) if listed else {}
+        if value == b"" and (why := headers.get(OMITTED_HEADER)):
             raise BadRecord("over_limit", why.decode(errors="replace"))
         if ERASE_HEADER in headers:
-            return read_erasure(headers[ERASE_HEADER], record.timestamp)
-        position = f"{self._topic}:{record.partition}:{record.offset}"
-        document = self._decode(record.value, record.key, position, record.timestamp, record.headers)
-        if document is not None and document.action in (PUT, MOVE) and BACKFILL_HEADER in headers:
+            return read_erasure(headers[ERASE_HEADER], time)
+        document = self._decode(value, record.key, f"{self._topic}:{record.partition}:{record.offset}", time, listed)
+        if BACKFILL_HEADER in headers and document is not None and document.action in (PUT, MOVE):
             if document.action == MOVE:  # History replaces nothing, so the former id is of no use.
                 document.key = document.id
             document.action = BACKFILL

@@ -1,8 +1,9 @@
-"""Decoding record batches that the client's own builder has made."""
+"""Record batches, against those that the client's own builder makes."""
 
 import ast
 import random
 import tracemalloc
+from collections import deque
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from kafka.record import MemoryRecordsBuilder, default_records
 
 from streamtfidf import broker
 from streamtfidf.broker import batches
+from streamtfidf.broker.batches import TopicRecord
 from streamtfidf.broker.interface import OMITTED_HEADER
 
 PARTITION = TopicPartition("topic", 3)
@@ -44,12 +46,27 @@ def test_records_come_back_whole_wherever_the_pieces_are_cut(codec, monkeypatch)
     data = batch_of(sent, codec)
     for size in (1, 33, 1000, 1 << 20):
         monkeypatch.setattr(batches, "PIECE_BYTES", size)
-        expected = [("topic", 3, offset, *record) for offset, record in enumerate(sent)]
+        expected = [TopicRecord("topic", 3, offset, *record) for offset, record in enumerate(sent)]
         assert decoded(data + data[:100], start=7) == expected[7:]
 
 
+def test_records_are_written_as_the_client_writes_them_while_they_fit():
+    chance = random.Random(2)
+
+    def field():
+        return chance.choice([None, b"", chance.randbytes(chance.choice([1, 63, 64, 8191, 8192]))])
+
+    shared = [("type", b"vector")]
+    sent = [(field(), field(), chance.choice([shared, shared, [], [("é", field())] * 2])) for _ in range(300)]
+    expected = batch_of([(5, *record) for record in sent[:200]])[batches.BATCH_HEADER.size :]
+    for limit, count in ((len(expected), 200), (len(expected) - 1, 199)):
+        messages, written = deque(("topic", *record) for record in sent), bytearray()
+        assert batches.write_records(messages, 0, written, limit) == count == len(sent) - len(messages)
+        assert written == batch_of([(5, *record) for record in sent[:count]])[batches.BATCH_HEADER.size :]
+
+
 def test_a_batch_from_before_headers_is_read():
-    assert decoded(batch_of([(5, b"key", b"value")], magic=1)) == [("topic", 3, 0, 5, b"key", b"value", [])]
+    assert decoded(batch_of([(5, b"key", b"value")], magic=1)) == [TopicRecord("topic", 3, 0, 5, b"key", b"value", [])]
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])

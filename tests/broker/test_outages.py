@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 import pytest
@@ -89,19 +89,32 @@ def test_a_commit_that_cannot_be_sent_ends(own_kafka, settings, make_broker):
     assert not [thread for thread in threading.enumerate() if "streamtfidf" in thread.name]
 
 
+def publish_across(broker, assignment, settings, mishap):
+    """Publishes two messages, and sends the second within the context manager `mishap`."""
+    producer = broker._publisher._producer
+    contexts, send = iter([nullcontext(), mishap]), producer.send
+
+    def send_in_turn(*arguments):
+        with next(contexts):
+            return send(*arguments)
+
+    producer.send = send_in_turn
+    broker.publish([*events(settings, b"first"), (settings.dlq_topic, b"key", b"second", [])], {0: 2}, assignment)
+
+
 def test_a_transaction_that_timed_out_is_not_reported_as_committed(own_kafka, settings, make_broker):
     broker = make_broker(settings)
     assignment = start(broker)
 
-    def slowly():
-        yield from events(settings, b"first")
+    @contextmanager
+    def too_late():
         with own_kafka[0].admin() as admin:
             name = broker.transactional_id
             wait_until(lambda: admin.describe_transactions([name])[name].state.value == "CompleteAbort")
-        yield from events(settings, b"second")
+        yield
 
     with pytest.raises(Unavailable):
-        broker.publish(slowly(), {0: 2}, assignment)
+        publish_across(broker, assignment, settings, too_late())
     assert recover(broker)[1] == {}
     await_output(settings, [])
 
@@ -112,15 +125,15 @@ def test_offsets_are_not_committed_after_a_record_has_expired(own_kafka, setting
     assignment, _ = recover(broker)
     unsent = broker._publisher._producer._client._accumulator
 
-    def across_an_outage():
-        yield from events(settings, b"delivered")
+    @contextmanager
+    def an_outage():
         wait_until(lambda: not unsent.has_incomplete)
         with own_kafka[1].down():
-            yield from events(settings, b"expired")
+            yield
             wait_until(lambda: not unsent.has_incomplete)
 
     with pytest.raises(Unavailable, match="cannot publish"):
-        broker.publish(across_an_outage(), {0: 2}, assignment)
+        publish_across(broker, assignment, settings, an_outage())
     assert recover(broker)[1] == {}
 
 

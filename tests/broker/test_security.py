@@ -10,7 +10,7 @@ from servers import Certificates, SecuredKafkaServer
 from streamtfidf.broker.group import delete_group_offsets, group_lag, group_members
 from streamtfidf.broker.sender import send_messages
 from streamtfidf.errors import SettingError, SetupError, Unavailable
-from tests.broker.driving import await_output, events, feed, read, start
+from tests.broker.driving import await_output, events, feed, read, recover, start
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +117,20 @@ def test_a_size_limit_that_may_not_be_read_is_found_by_trying(server, unique_set
     values = [os.urandom(3000) for _ in range(40)]
     broker.publish(events(settings, *values), {0: 1}, start(broker))
     await_output(unique_settings(bootstrap_server=server.address), values)
+
+
+@pytest.mark.parametrize("delivery", ["exactly-once", "at-least-once"])
+def test_a_message_over_an_unknown_limit_fails_even_after_its_batch_is_split(
+    server, unique_settings, make_broker, delivery
+):
+    settings = unique_settings(**server.sasl_settings(), delivery=delivery)
+    prepare(server, settings, "worker", limit=20_000)
+    broker = make_broker(settings)
+    assignment = start(broker)
+    values = [os.urandom(30_000 if number == 29 else 3000) for number in range(40)]
+    with pytest.raises(Unavailable, match=r"max\.message\.bytes"):
+        broker.publish(events(settings, *values), {0: 1}, assignment)
+    assert recover(broker)[1] == {}
 
 
 def test_wrong_credentials_fail_at_once_and_by_name(server, unique_settings, make_broker, tmp_path):

@@ -1,11 +1,12 @@
 """A producer whose every send is checked, and whose every wait has a limit."""
 
 import time
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaProducer
 from kafka.errors import KafkaConnectionError, KafkaTimeoutError, UnknownError
 from kafka.producer.transaction_manager import FindCoordinatorHandler, InitProducerIdHandler, TransactionState
 
@@ -13,6 +14,7 @@ from streamtfidf.broker.config import ClientConfig
 from streamtfidf.broker.failures import NO_TRANSACTIONS, complaint, translated
 from streamtfidf.broker.interface import Message
 from streamtfidf.broker.internals.network import CLOSE_SECONDS, Network
+from streamtfidf.broker.internals.riders import ride_along
 from streamtfidf.broker.partitioning import partition_of
 from streamtfidf.errors import Unavailable
 
@@ -77,8 +79,19 @@ class Producer:
         self._await(self._transactions.begin_commit(), deadline)
 
     def deliver(self, messages: Sequence[Message], deadline: float) -> None:
-        """Return only when the broker has every message."""
-        futures = self.send(messages)
+        """Return only when the broker has every message. Those for one partition stay in order."""
+        now, futures = int(time.time() * 1000), list[Any]()
+        widths = {topic: self.partitions(topic) for topic in {message[0] for message in messages}}
+        queues = defaultdict[tuple[str, int], deque[Message]](deque)
+        for message in map(_writable, messages):
+            topic, key, _, _ = message
+            queues[topic, now % widths[topic] if key is None else partition_of(key, widths[topic])].append(message)
+        while waiting := [(partition, queue) for (_, partition), queue in queues.items() if queue]:
+            # Each partition's first record goes first, so that one request adds them all to the transaction.
+            leaders = [self.send(queue.popleft(), partition, now) for partition, queue in waiting]
+            futures += leaders
+            for (_, queue), leader in zip(waiting, leaders, strict=True):
+                ride_along(self._client, leader, queue, futures)
         self.flush(futures, deadline)
         for future in futures:
             if future.exception is not None:
@@ -87,51 +100,29 @@ class Producer:
     def partitions(self, topic: str) -> int:
         return len(self._client.partitions_for(topic))
 
-    def send(self, messages: Iterable[Message], chosen: int | None = None, now: int | None = None) -> list[Any]:
-        """Queue the messages, each for the partition of its key unless one is `chosen`, and return their futures.
+    def send(self, message: Message, chosen: int | None, now: int) -> Any:
+        """Queue a message for the partition of its key, unless one is `chosen`, and return its future.
 
-        `now` is their timestamp. The client can write neither a null header value nor a record with no key and no
-        value: both become empty.
+        `now` is its timestamp.
         """
-        send, append = self._client.send, self._client._accumulator.append
-        now = now or int(time.time() * 1000)
-        widths: dict[str, int] = {}
-        added: dict[tuple[str, int | None], Any] = {}
-        futures = []
-        for topic, key, value, headers in messages:
-            if topic not in widths:
-                widths[topic] = self.partitions(topic)
-            if chosen is None:
-                partition = None if key is None else partition_of(key, widths[topic])
-            else:
-                partition = chosen % widths[topic]
-            value = b"" if key is None and value is None else value
-            headers = [(name, text or b"") for name, text in headers]
-            if target := added.get((topic, partition)):
-                # `send` has added this partition to the transaction, and callers check sizes. Doing all that again
-                # for each record would take longer than queueing it.
-                future, full, new, _ = append(target, now, key, value, headers)
-                if full or new:
-                    self._client._sender.wakeup()
-            else:
-                future = send(topic, value, key, headers, partition, now)
-                if partition is not None and not future.is_done:
-                    added[topic, partition] = TopicPartition(topic, partition)
-            futures.append(future)
-        return futures
+        topic, key, value, headers = _writable(message)
+        if chosen is None:
+            partition = None if key is None else partition_of(key, self.partitions(topic))
+        else:
+            partition = chosen % self.partitions(topic)
+        return self._client.send(topic, value, key, headers, partition, now)
 
     def flush(self, futures: list[Any], deadline: float) -> None:
         """Return when each of the futures has succeeded or failed.
 
         Committing without a flush would also switch off the client's batching for good.
         """
-        while futures:
+        while not all(future.is_done for future in futures):
             if (left := deadline - time.monotonic()) <= 0:
                 raise KafkaTimeoutError("the broker did not acknowledge every record in time")
             # The client's flush gives up on a batch that was too large and has been split. Its timeout names no cause.
             with suppress(UnknownError, KafkaTimeoutError):
                 self._client.flush(left)
-            futures = [future for future in futures if not future.is_done]
 
     def _await(self, result: Any, deadline: float) -> None:
         self._client._sender.wakeup()
@@ -151,6 +142,15 @@ class Producer:
         sender.join(CLOSE_SECONDS)
         with suppress(Exception):
             self._client.close(timeout=0)
+
+
+def _writable(message: Message) -> Message:
+    """The client can write neither a null header value nor a record with no key and no value: both become empty."""
+    topic, key, value, headers = message
+    for _, text in headers:
+        if text is None:
+            return _writable((topic, key, value, [(name, text or b"") for name, text in headers]))
+    return (topic, key, b"", headers) if key is None and value is None else message
 
 
 def _send_each_request_once(transactions: Any) -> None:

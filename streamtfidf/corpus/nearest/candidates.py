@@ -19,6 +19,7 @@ from streamtfidf.corpus.scoring import Query, keep_best, may_match
 
 VOTES_PER_TERM = 300  # on each side of the query
 VOTES = 3000  # once so many are cast, no further term votes
+AHEAD = 24  # postings; how long before its vote a document is fetched
 NO_LIMIT = 1 << 62
 ROOTS = np.sqrt(np.arange(LARGE + 1))
 FADING = 1 / np.sqrt(np.arange(VOTES_PER_TERM) + 10)
@@ -37,15 +38,14 @@ def find_candidates(
     if state.slot != NONE:
         recent.documents[state.slot].votes = EXCLUDED
     ballots = ballots[: _write_ballots(store, sought, int(state.slot != NONE), ballots)]
-    ballot = NO_LIMIT
-    for _ in range(len(ballots)):
-        ballot = _largest_below(ballots, ballot)
-        weight, place = divmod(ballot, INDEXED_TERMS)
-        term = sought.numbers[sought.postings[INDEXED_TERMS - 1 - place].term]
-        voted, votes = _vote(recent, store, query, list_of(recent, state.scope, term), anchor, float(weight), voted)
-        cast += votes
-        if cast >= VOTES:
-            break
+    ballot = _largest_below(ballots, NO_LIMIT)
+    while ballot and cast < VOTES:
+        following = _largest_below(ballots, ballot)
+        if following:
+            _fetch_latest(recent, _list_for(recent, state.scope, sought, following))
+        postings = _list_for(recent, state.scope, sought, ballot)
+        voted, votes = _vote(recent, store, query, postings, anchor, float(ballot // INDEXED_TERMS), voted)
+        ballot, cast = following, cast + votes
     if state.slot != NONE:
         recent.documents[state.slot].votes = 0
 
@@ -59,6 +59,19 @@ def find_candidates(
     for hit in hits[:count]:
         prefetch(recent.titles, recent.title_starts[hit.slot])
     return count
+
+
+@inlined
+def _list_for(recent: Recent, scope: int, sought: Sought, ballot: int) -> Fields:
+    place = INDEXED_TERMS - 1 - ballot % INDEXED_TERMS
+    return list_of(recent, scope, sought.numbers[sought.postings[place].term])
+
+
+@inlined
+def _fetch_latest(recent: Recent, postings: Fields) -> None:
+    """Starts to load the postings that get a new document's votes."""
+    for back in range(1, min(postings.size, VOTES_PER_TERM) + 16, 16):  # a line of the cache at a time
+        prefetch(recent.arena.items, postings.start + postings.size - back)
 
 
 @step
@@ -78,8 +91,15 @@ def _bar(strengths: Array, wanted: int) -> float:
 @step
 def _keep_strongest(store: Store, state: Fields, slots: Array, strengths: Array, least: float, hits: Array) -> int:
     """Fills `hits` from the documents that reach a strength and may match, and returns how many."""
-    count = 0
-    for i in range(len(slots)):
+    strong = count = 0
+    for i in range(len(slots)):  # Those that reach it move to the front, and are loaded meanwhile.
+        if strengths[i] >= least:
+            prefetch(store.documents, slots[i])
+            prefetch(store.documents, slots[i] + 1)  # whose line has the end of this one
+            slots[i], slots[strong] = slots[strong], slots[i]
+            strengths[i], strengths[strong] = strengths[strong], strengths[i]
+            strong += 1
+    for i in range(strong):
         if strengths[i] >= least and may_match(store, state, slots[i]):
             count = keep_best(hits, count, slots[i], store.documents[slots[i]].born, strengths[i])
             least = hits[count - 1].similarity if count == len(hits) else least
@@ -122,7 +142,10 @@ def _vote(
     for direction in (1, -1):
         at, end = (middle, len(items)) if direction > 0 else (middle - 1, -1)
         rank = 0
+        for ahead in range(min(AHEAD, abs(end - at))):
+            prefetch(documents, items[np.uint64(at + ahead * direction)] >> COUNT_BITS)
         while at != end and rank < VOTES_PER_TERM:
+            prefetch(documents, items[np.uint64(min(max(at + AHEAD * direction, 0), len(items) - 1))] >> COUNT_BITS)
             item, at = np.uint64(items[np.uint64(at)]), at + direction
             slot, count = item >> np.uint64(COUNT_BITS), item & np.uint64(LARGE)
             document = documents[slot]

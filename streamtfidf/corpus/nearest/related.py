@@ -96,6 +96,8 @@ def _score_roughly(nearest: Nearest, store: Store, query: Query, sought: Sought,
 
     tree, starts = recent.arena.items[span_of(recent, scope, LIVE_COUNTS)], recent.title_starts
     earlier = live_among(tree, count_before(recent.arena.items[span_of(recent, scope, MEMBERS)], anchor))
+    for hit in nearest.hits[:count]:
+        prefetch(tree, recent.documents[hit.slot].place)
     hold_title(recent.trigrams, sought)
     for i, hit in enumerate(nearest.hits[:count]):
         candidate, position = nearest.candidates[i], live_among(tree, recent.documents[hit.slot].place)

@@ -1,10 +1,13 @@
 """Finds the stored terms for words as someone typed them."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from streamtfidf.records.document import Document
 from streamtfidf.settings import Settings
 from streamtfidf.text.weighting import Weight
+
+is_plain = re.compile("[a-z0-9]+").fullmatch  # Every tokenizer leaves such a word as it is.
 
 
 def weights_of_words(
@@ -16,7 +19,8 @@ def weights_of_words(
     word keeps its place with that term's weight. If it makes several, they take its place.
     """
     terms = {word: [word] for word in words}
-    if unknown := [word for word, weight in zip(words, look_up(words), strict=True) if not weight.df]:
+    doubtful = [word for word in words if settings.stem or settings.ignore_pattern or not is_plain(word)]
+    if unknown := [word for word, weight in zip(doubtful, look_up(doubtful), strict=True) if not weight.df]:
         from streamtfidf.text.analyzer import Analyzer  # only here, as the compiler is slow to load
 
         batch = Analyzer(settings).analyze([Document("", "", word) for word in unknown])

@@ -41,6 +41,7 @@ MATCH_LIMIT = 100
 FIRST_STRIDE = 3000  # about how many postings are walked before the first chance to stop
 LONGEST_STRIDE = 16  # times the first
 CANDIDATES = 384  # are gathered at a time, so that they can be fetched from memory together
+FEW_MATCHES = 4  # after so many, most candidates match, and testing their long signatures would only cost time
 LINE = 8  # postings in a line of the cache
 WORK_PER_CANDIDATE = 15  # where walking one posting is 1
 WORK_PER_WASTE = 100  # more for each candidate that a fresh index would probably have ruled out
@@ -209,9 +210,9 @@ def _verify(search: Search, index: Index, store: Store, query: Query) -> None:
         if is_met(summaries, slot) or (state.found > MATCH_LIMIT and slot > search.found[MATCH_LIMIT].slot):
             continue
         meet(summaries, slot)
-        if long_signature_passes(bounds, index, candidate.posting, candidate.place) and may_match(
-            store, query.state, slot
-        ):
+        posting, place = candidate.posting, candidate.place
+        is_likely = state.found >= FEW_MATCHES or long_signature_passes(bounds, index, posting, place)
+        if is_likely and may_match(store, query.state, slot):
             similarity = cosine(store, query, slot)
             if similarity >= state.threshold:
                 _keep(search, slot, store.documents[slot].born, similarity)

@@ -11,11 +11,16 @@ from streamtfidf.compiled.strings import _as_lines, pack
 _as_lines(pack([b"fog"]), np.zeros(7, np.uint8))
 """
 AHEAD = """
+from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from streamtfidf.compiled.ahead import compile_ahead
+from streamtfidf.compiled import ahead
 from streamtfidf.compiled.strings import _as_lines, decoded_terms, pack
-compile_ahead(_as_lines, pack([]), np.zeros(0, np.uint8))
-print(decoded_terms(pack([b"fog"])), "loaded" if _as_lines.dispatcher.stats.cache_hits else "compiled")
+ahead.compile_ahead(_as_lines, pack([]), np.zeros(0, np.uint8))
+print(len(ahead._helpers), end=" ")
+{}
+with ThreadPoolExecutor(4) as threads:
+    (fog,) = set(threads.map(lambda _: decoded_terms(pack([b"fog"]))[0], range(4)))
+print(fog, "loaded" if _as_lines.dispatcher.stats.cache_hits else "compiled")
 """
 
 
@@ -39,15 +44,19 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     assert (ran.stdout, ran.stderr.count("cannot write to")) == ("['fog']\n", 1)
 
 
-def test_a_kernel_that_a_helper_compiles_is_waited_for_and_loaded(tmp_path):
-    first, second = run(tmp_path, AHEAD), run(tmp_path, AHEAD)
-    assert (first.stdout, first.stderr.count("compiling")) == ("['fog'] loaded\n", 1)
-    assert (second.stdout, second.stderr) == ("['fog'] loaded\n", "")
+def test_every_thread_waits_for_the_helper_that_compiles_a_kernel(tmp_path):
+    first, second = run(tmp_path, AHEAD.format("")), run(tmp_path, AHEAD.format(""))
+    assert (first.stdout, first.stderr.count("compiling")) == ("1 fog loaded\n", 1)
+    assert (second.stdout, second.stderr) == ("0 fog loaded\n", "")
 
 
-def test_a_helper_that_leaves_nothing_in_the_cache_only_costs_time(tmp_path):
+def test_a_helper_that_dies_only_costs_time(tmp_path):
+    assert run(tmp_path, AHEAD.format("ahead._helpers[_as_lines.dispatcher].kill()")).stdout == "1 fog compiled\n"
+
+
+def test_no_helper_starts_if_the_cache_cannot_be_written(tmp_path):
     (tmp_path / "streamtfidf").write_text("a file, where a folder is needed")
-    assert run(tmp_path, AHEAD).stdout == "['fog'] compiled\n"
+    assert run(tmp_path, AHEAD.format("")).stdout == "0 fog compiled\n"
 
 
 def test_the_bounds_check_sees_a_word_that_is_written_past_its_array(tmp_path):

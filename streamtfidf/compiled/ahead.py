@@ -7,48 +7,52 @@ fails, the kernel is simply compiled when it is first called.
 import atexit
 import os
 import pickle
-import subprocess
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from streamtfidf.compiled.progress import progress
 from streamtfidf.compiled.references import type_of
 
-_helpers: dict[Any, "subprocess.Popen[bytes]"] = {}  # by numba's dispatcher
+_helpers: dict[Any, Popen[bytes]] = {}  # by numba's dispatcher
+_lock = threading.Lock()
 
 
 def compile_ahead(kernel: Any, *arguments: Any) -> None:
-    """Starts to compile a kernel for arguments such as these, unless it is in the cache already."""
+    """Starts to compile a kernel for arguments such as these, unless it is in the cache already or cannot get there."""
     dispatcher = kernel.dispatcher
-    if dispatcher.signatures or dispatcher in _helpers or dispatcher._cache.exists():
-        return
     # In a frozen program, or one that embeds Python, the executable is that program itself.
-    if not Path(sys.executable or "").name.lower().startswith("python"):
+    if dispatcher.signatures or not Path(sys.executable or "").name.lower().startswith("python"):
         return
-    job = pickle.dumps((kernel.__module__, kernel.__name__, tuple(map(type_of, arguments))))
-    command = [sys.executable, "-P", "-c", f"import {__name__} as ahead; ahead.help_out()"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    with suppress(OSError):
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        _helpers[dispatcher] = helper = subprocess.Popen(command, env=environment, **pipes)
+    with _lock, suppress(OSError):
+        if dispatcher in _helpers or dispatcher._cache.exists():
+            return
+        dispatcher._cache.make_folder()
+        command = [sys.executable, "-P", "-c", f"import {__name__} as ahead; ahead.help_out()"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        _helpers[dispatcher] = helper = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
         assert helper.stdin
         with helper.stdin:
-            helper.stdin.write(job)
+            pickle.dump((kernel.__module__, kernel.__name__, tuple(map(type_of, arguments))), helper.stdin)
 
 
 def wait_for_helper(dispatcher: Any) -> None:
     """Returns once no helper is compiling this kernel."""
-    if (helper := _helpers.get(dispatcher)) and helper.stdout:
-        progress.begin()
-        try:
-            while helper.stdout.read(1):
-                progress.count()
-        finally:
-            progress.on_end(None)
-        _dismiss(dispatcher)
+    if dispatcher not in _helpers:
+        return
+    with _lock:
+        if (helper := _helpers.get(dispatcher)) and helper.stdout:
+            progress.begin()
+            try:
+                while helper.stdout.read(1):
+                    progress.count()
+            finally:
+                progress.on_end(None)
+            _dismiss(dispatcher)
 
 
 def help_out() -> None:

@@ -54,6 +54,10 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def exists(self) -> bool:
         return os.path.exists(self._cache_file._index_path)
 
+    def make_folder(self) -> None:
+        """Raises OSError if it cannot be written."""
+        self._impl.locator.ensure_cache_path()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)

@@ -86,6 +86,13 @@ def test_a_generator_may_refill_one_dict():
     assert [result.keywords for result in Corpus().add_many(records({}))] == [["word0"], ["word1"], ["word2"]]
 
 
+def test_one_large_call_makes_no_more_room_than_the_window_needs():
+    corpus = Corpus(window=1000)
+    corpus.add_many({"id": number, "text": f"word{number}"} for number in range(40_000))
+    assert len(corpus) == 1000
+    assert len(corpus.current().store.documents) < 20_000
+
+
 def test_ids_are_text_and_times_may_be_datetimes():
     corpus = Corpus()
     corpus.add(7, "fog", timestamp=datetime(2026, 1, 2, tzinfo=UTC))

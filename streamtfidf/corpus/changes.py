@@ -110,7 +110,7 @@ class Changes:
     def reserve(self, batches: Sequence[Batch]) -> None:
         """Makes room for the next batch, and for the later ones while the window holds them, to save growing often."""
         ends = self.documents + np.cumsum([len(batch.rows) for batch in batches])
-        fitting = np.count_nonzero(ends <= self.settings.window) if self.settings.window else len(batches)
+        fitting = int(np.count_nonzero(ends <= self.settings.window)) if self.settings.window else len(batches)
         self.store, self._fitted = with_room_for(self.store, batches[: max(fitting, 1)]), False
 
     def expire(self, now: int) -> None:
